@@ -1,0 +1,1 @@
+"""Making datasets: import, de-duplicate, split, cut out and blend."""

@@ -1,0 +1,1 @@
+"""The shipfire daemon and the operator's commands."""

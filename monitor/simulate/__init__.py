@@ -1,0 +1,1 @@
+"""Simulated flames, smoke and a deck scene. They supply pixels, never detections."""

@@ -1,0 +1,1 @@
+"""Ship-Fire Net and its three modules."""
