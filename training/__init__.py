@@ -2,9 +2,8 @@
 
 import os
 import tempfile
-from pathlib import Path
 
-# ultralytics reads these when it is imported. Offline, it sends no events and installs nothing;
-# with its own settings folder, the user's global settings are neither read nor changed.
-_SETTINGS_DIR = Path(tempfile.mkdtemp(prefix="shipfire-train-"))
-os.environ.update(YOLO_OFFLINE="true", YOLO_AUTOINSTALL="false", YOLO_CONFIG_DIR=str(_SETTINGS_DIR))
+# ultralytics, nncf and ONNX Runtime read these when imported, and then send no events and install
+# nothing; with a settings folder of our own, the user's global settings are neither read nor changed.
+_settings = tempfile.TemporaryDirectory(prefix="shipfire-train-")
+os.environ.update(YOLO_OFFLINE="true", YOLO_AUTOINSTALL="false", YOLO_CONFIG_DIR=_settings.name, NNCF_CI="1", ORT_DISABLE_TELEMETRY="1")

@@ -1,0 +1,1 @@
+"""Latching alarms and faults, and the messages that announce them."""

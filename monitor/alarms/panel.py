@@ -1,0 +1,142 @@
+"""The list of alarms and faults, latching as on a fire panel. Pure logic over the times handed in."""
+
+import secrets
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Literal
+
+from monitor.boxes import Box
+from monitor.confirm.findings import Finding, Observation
+
+Event = Literal["raised", "acknowledged", "cleared"]
+
+CLEAR_AFTER_S = 30.0
+MAX_LOOK_GAP_S = 5.0
+_PLACE_MARGIN = 0.1  # of the picture: flames this near each other are one fire
+_PLACE_MEMORY_S = 10.0
+_GROWTH = 4.0  # in area, so twice as tall and wide
+_GROWTH_LOOKS = 2
+
+
+@dataclass(eq=False)
+class Entry:
+    """An alarm or a fault."""
+
+    topic: Literal["alarm", "fault"]
+    camera: str
+    kind: str
+    score: float | None = None
+    box: Box | None = None
+    detail: str | None = None
+    id: str = field(default_factory=lambda: secrets.token_hex(4))
+    acknowledged: bool = False
+    cleared: bool = False
+
+    @property
+    def listed(self) -> bool:
+        """An alarm stays until it is both cleared and acknowledged; a fault goes when it clears."""
+        return not (self.cleared and (self.acknowledged or self.topic == "fault"))
+
+
+@dataclass
+class _Fire:
+    """Where an uncleared alarm's fire or smoke has lately been."""
+
+    entry: Entry
+    sightings: list[tuple[float, Box]]
+    quiet_since_s: float
+    known_area: float  # the largest it was before the crew acknowledged it
+    looks_grown: int = 0
+
+    def covers(self, finding: Finding) -> bool:
+        return any(box.padded(_PLACE_MARGIN).touches(finding.box) for _, box in self.sightings)
+
+    def sighted(self, time_s: float, findings: list[Finding]) -> None:
+        recent = [sighting for sighting in self.sightings if time_s - sighting[0] <= _PLACE_MEMORY_S]
+        self.sightings = recent + [(time_s, finding.box) for finding in findings]
+        self.quiet_since_s = max(self.quiet_since_s, time_s)
+        area = max((finding.box.area for finding in findings if finding.confirmed), default=0.0)
+        if not self.entry.acknowledged:
+            self.known_area = max(self.known_area, area)
+        if area:
+            self.looks_grown = self.looks_grown + 1 if area > _GROWTH * self.known_area else 0
+
+
+class Panel:
+    def __init__(self, announce: Callable[[Entry, Event], None]) -> None:
+        self._announce = announce
+        self._entries: dict[str, Entry] = {}
+        self._fires: dict[str, list[_Fire]] = {}
+        self._faults: dict[str, Entry] = {}
+        self._observed_s: dict[str, float] = {}
+
+    @property
+    def entries(self) -> list[Entry]:
+        return list(self._entries.values())
+
+    def observe(self, camera: str, observation: Observation) -> None:
+        now_s = observation.time_s
+        previous_s = self._observed_s.get(camera, now_s)
+        self._observed_s[camera] = max(previous_s, now_s)  # a close look may end after the next glance
+        fires = self._fires.setdefault(camera, [])
+        for fire in list(fires):
+            if not observation.clear_view or now_s - previous_s > MAX_LOOK_GAP_S:
+                fire.quiet_since_s = now_s
+            self._sustain(camera, fire, observation)
+            if now_s - fire.quiet_since_s >= CLEAR_AFTER_S:
+                fires.remove(fire)
+                self._clear(fire.entry)
+        for finding in sorted(observation.findings, key=lambda finding: (finding.kind != "fire", -finding.box.area)):
+            if finding.confirmed and not any(_explains(fire, finding) for fire in fires):
+                self._raise_alarm(camera, finding, now_s)
+
+    def set_fault(self, camera: str, kind: str | None, detail: str | None = None) -> None:
+        """State what is wrong with a camera now; None means nothing."""
+        current = self._faults.get(camera)
+        if (current and current.kind) == kind:
+            return
+        if current:
+            self._clear(self._faults.pop(camera))
+        if kind:
+            self._faults[camera] = self._raise(Entry("fault", camera, kind, detail=detail))
+
+    def acknowledge(self, entry_id: str) -> bool:
+        """False if nothing on the list has that id."""
+        entry = self._entries.get(entry_id)
+        if entry and not entry.acknowledged:
+            entry.acknowledged = True
+            self._changed(entry, "acknowledged")
+        return entry is not None
+
+    def _sustain(self, camera: str, fire: _Fire, observation: Observation) -> None:
+        own = [finding for finding in observation.findings if finding.kind == fire.entry.kind and fire.covers(finding)]
+        if own:
+            fire.sighted(observation.time_s, own)
+        if fire.looks_grown >= _GROWTH_LOOKS:
+            fire.known_area, fire.looks_grown = float("inf"), 0  # the new alarm watches for further growth
+            largest = max((finding for finding in own if finding.confirmed), key=lambda finding: finding.box.area)
+            self._raise_alarm(camera, largest, observation.time_s)
+
+    def _raise_alarm(self, camera: str, finding: Finding, time_s: float) -> None:
+        entry = self._raise(Entry("alarm", camera, finding.kind, finding.score, finding.box))
+        self._fires[camera].append(_Fire(entry, [(time_s, finding.box)], time_s, finding.box.area))
+
+    def _raise(self, entry: Entry) -> Entry:
+        self._entries[entry.id] = entry
+        self._changed(entry, "raised")
+        return entry
+
+    def _clear(self, entry: Entry) -> None:
+        entry.cleared = True
+        self._changed(entry, "cleared")
+
+    def _changed(self, entry: Entry, event: Event) -> None:
+        if not entry.listed:
+            del self._entries[entry.id]
+        self._announce(entry, event)
+
+
+def _explains(fire: _Fire, finding: Finding) -> bool:
+    """One fire is one alarm, with the smoke that rises from it, short of smoke that fills the view."""
+    own_smoke = fire.entry.kind == "fire" and finding.box.area < 1
+    return (fire.entry.kind == finding.kind or own_smoke) and fire.covers(finding)

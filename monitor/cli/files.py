@@ -1,0 +1,91 @@
+"""`shipfire scan` and `shipfire detect`. A bad file is named, the rest are still done, and the exit status is 1."""
+
+import json
+import os
+import sys
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from pathlib import Path
+
+import typer
+
+from monitor.alarms.messages import describe
+from monitor.config import Config, load_config
+from monitor.engine.batcher import Batcher
+from monitor.engine.choose import load_engine
+from monitor.engine.engine import Detect, Engine
+from monitor.errors import ShipfireError
+from monitor.pictures import read_rgb
+from monitor.scan import scan
+from monitor.video.source import local_source
+
+
+def scan_videos(videos: list[Path], config_file: Path | None, model: Path | None, as_json: bool) -> None:
+    config, engine = _load(config_file, model)
+    detect = Batcher(engine.detect).detect
+
+    def report(video: Path) -> Iterator[str]:
+        message = None
+        thresholds, interval_s = engine.manifest.thresholds, 1 / config.watch_fps
+        for time_s, message in scan(local_source(video), video.stem, detect, thresholds, interval_s, config.node):
+            if as_json:
+                yield json.dumps({**message, "file": str(video), "media_time_s": round(time_s, 2)})
+            else:
+                yield f"{video} at {time_s:.1f} s, {describe(message)}"
+        if message is None and not as_json:
+            yield f"{video}: no alarm"
+
+    _print_reports(videos, report)
+
+
+def detect_pictures(
+    pictures: list[Path], config_file: Path | None, model: Path | None, min_score: float | None, as_json: bool
+) -> None:
+    _, engine = _load(config_file, model)
+    least = {kind: each.detection if min_score is None else min_score for kind, each in engine.manifest.thresholds.items()}
+    detect: Detect = Batcher(partial(engine.detect, min_score=min(least.values()))).detect
+
+    def report(picture: Path) -> Iterator[str]:
+        found = [
+            {"kind": kind, "score": round(score, 3), "box": box.rounded()}
+            for kind, score, box in detect([read_rgb(picture)])[0]
+            if score >= least[kind]
+        ]
+        if as_json:
+            yield json.dumps({"file": str(picture), "detections": found})
+        else:
+            yield f"{picture}: " + ("; ".join("{kind} {score:.2f} at {box}".format(**each) for each in found) or "nothing")
+
+    _print_reports(pictures, report)
+
+
+def _load(config_file: Path | None, model: Path | None) -> tuple[Config, Engine]:
+    config = load_config(config_file)
+    return config, load_engine(model or config.engine.model, config.engine.backend)
+
+
+def _print_reports(paths: list[Path], report: Callable[[Path], Iterator[str]]) -> None:
+    """Works on several files at once, and prints in the order given."""
+
+    def collect(path: Path) -> tuple[list[str], ShipfireError | None]:
+        lines: list[str] = []
+        try:
+            lines.extend(report(path))
+        except ShipfireError as error:
+            return lines, error
+        return lines, None
+
+    failed = False
+    pool = ThreadPoolExecutor(2 * len(os.sched_getaffinity(0)))
+    try:
+        for lines, error in pool.map(collect, paths):
+            for line in lines:
+                print(line, flush=True)
+            if error:
+                failed = True
+                print(f"error: {error}", file=sys.stderr)
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)
+    if failed:
+        raise typer.Exit(1)

@@ -1,0 +1,150 @@
+"""The daemon's settings. Each default is written here and nowhere else."""
+
+import ipaddress
+import os
+import re
+import socket
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, ValidationInfo, model_validator
+
+from monitor.client import DEFAULT_CONTROL, DEFAULT_PUBLISH
+from monitor.engine.model_file import DEFAULT_MODEL
+from monitor.errors import ShipfireError
+from monitor.tomlfile import read_toml, unknown_key
+
+BackendChoice = Literal["auto", "cuda", "openvino", "onnx-cpu"]
+_HOST_PORT = re.compile(r"(?:\[(?P<v6>[0-9a-fA-F:.]+)\]|(?P<v4>[\w.*-]+)):(?P<port>[0-9]{1,5})")
+
+
+def host_and_port(address: str) -> tuple[str, int]:
+    match = _HOST_PORT.fullmatch(address)
+    if not match or int(match["port"]) > 65535:
+        raise ValueError("expected host:port, such as 127.0.0.1:9556")
+    host = match["v6"] or match["v4"]
+    return {"*": "0.0.0.0", "localhost": "127.0.0.1"}.get(host, host), int(match["port"])
+
+
+def _listen_address(address: str) -> str:
+    host, port = host_and_port(address)
+    return f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
+
+
+def _endpoint(endpoint: str) -> str:
+    scheme, _, address = endpoint.partition("://")
+    if scheme.lower() == "ipc" and address:
+        return f"ipc://{address}"
+    if scheme.lower() != "tcp" or not _HOST_PORT.fullmatch(address):
+        raise ValueError(f"expected tcp://host:port or ipc://path, such as {DEFAULT_PUBLISH}")
+    return f"tcp://{_listen_address(address)}"
+
+
+def _local_only(endpoint: str) -> str:
+    if endpoint.startswith("tcp://"):
+        host, _ = host_and_port(endpoint.removeprefix("tcp://"))
+        if not (re.fullmatch(r"[0-9.]+|.*:.*", host) and ipaddress.ip_address(host).is_loopback):
+            raise ValueError("must be on loopback, or anyone on the network could acknowledge alarms")
+    return endpoint
+
+
+def _camera_name(name: str) -> str:
+    if not re.fullmatch(r"\w[\w.-]{0,63}", name):
+        raise ValueError("a camera's name is up to 64 letters, digits, '_', '.' and '-'")
+    return name
+
+
+def _beside_config(path: Path, info: ValidationInfo) -> Path:
+    return Path(info.context or "") / path.expanduser()
+
+
+def _default_state_dir() -> Path:
+    if given := os.environ.get("STATE_DIRECTORY"):
+        return Path(given.split(":")[0])  # systemd joins several with colons
+    return Path(os.environ.get("XDG_STATE_HOME") or Path.home() / ".local/state") / "shipfire"
+
+
+_Listen = Annotated[str, AfterValidator(_listen_address)]
+_Endpoint = Annotated[str, AfterValidator(_endpoint)]
+_Path = Annotated[Path, Field(strict=False), AfterValidator(_beside_config)]
+_WatchFps = Annotated[float, Field(ge=0.5, le=30)]
+
+
+class _Table(BaseModel):
+    model_config = ConfigDict(frozen=True, strict=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _refuse_unknown_keys(cls, table: Any) -> Any:
+        for key in table if isinstance(table, dict) else ():
+            if key not in cls.model_fields:
+                raise ValueError(unknown_key(key, cls.model_fields))
+        return table
+
+
+class Alerts(_Table):
+    publish: _Endpoint = DEFAULT_PUBLISH
+    control: Annotated[_Endpoint, AfterValidator(_local_only)] = DEFAULT_CONTROL
+
+
+class Metrics(_Table):
+    listen: _Listen = "127.0.0.1:9556"
+
+
+class Console(_Table):
+    listen: _Listen = "127.0.0.1:8556"
+
+
+class EngineSettings(_Table):
+    model: _Path = DEFAULT_MODEL
+    backend: BackendChoice = "auto"
+
+
+class CameraSettings(_Table):
+    url: str = Field(min_length=1, repr=False)
+    username: str | None = None
+    password: str | None = Field(None, repr=False)
+    password_file: _Path | None = None
+    watch_fps: _WatchFps | None = None
+
+    @model_validator(mode="after")
+    def _one_password(self) -> Self:
+        if self.password is not None and self.password_file:
+            raise ValueError("give password or password_file, not both")
+        return self
+
+    def read_password(self) -> str | None:
+        if not self.password_file:
+            return self.password
+        try:
+            return self.password_file.read_text("utf-8-sig").rstrip("\r\n")
+        except OSError as error:
+            raise ShipfireError(f"password_file {self.password_file}: {error.strerror}") from None
+        except UnicodeDecodeError:
+            raise ShipfireError(f"password_file {self.password_file}: not UTF-8 text") from None
+
+
+class Config(_Table):
+    version: Literal[1] = 1
+    node: str = Field(default_factory=socket.gethostname, min_length=1, max_length=253)
+    state_dir: _Path = Field(default_factory=_default_state_dir)
+    watch_fps: _WatchFps = 0.5
+    alerts: Alerts = Alerts()
+    metrics: Metrics = Metrics()
+    console: Console | None = None
+    engine: EngineSettings = EngineSettings()
+    cameras: dict[Annotated[str, AfterValidator(_camera_name)], CameraSettings] = {}
+
+
+def load_config(path: Path | None) -> Config:
+    """The file's settings, with relative paths taken from its folder; the defaults if there is no file."""
+    if path is None:
+        return Config()
+    try:
+        return Config.model_validate(read_toml(path), context=path.parent)
+    except ValidationError as error:
+        # Only the place and the cause: pydantic's own text quotes the input, which may be a password.
+        first = error.errors()[0]
+        place = ".".join(str(part) for part in first["loc"] if part != "[key]")
+        cause = "expected a [table]" if first["type"] in ("model_type", "dict_type") else first["msg"]
+        raise ShipfireError(": ".join(filter(None, (str(path), place, cause.removeprefix("Value error, "))))) from None

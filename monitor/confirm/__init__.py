@@ -1,0 +1,1 @@
+"""From detections in single pictures to findings that have held up over time."""

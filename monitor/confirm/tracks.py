@@ -1,0 +1,126 @@
+"""Following candidates from look to look, and deciding which deserve a close look or an alarm."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from monitor.boxes import Detection, Kind
+from monitor.confirm.change import Patch, changed_share, cut_patch
+from monitor.confirm.close_look import Evidence
+from monitor.confirm.findings import Finding
+from monitor.engine.model_file import Thresholds
+from monitor.video.decoder import Picture
+
+
+@dataclass(frozen=True)
+class _Rule:
+    least_change: float
+    least_s: float  # of convincing video
+    weighted_s: float  # the same seconds, each weighted by its score over the detection threshold
+
+
+# Tuned on the 64 clips and the held pictures that docs/accuracy.md describes. A clear flame passes
+# in one close look and a faint one in two; smoke always takes two, so that it spans a keyframe.
+_RULES: dict[Kind, _Rule] = {
+    "fire": _Rule(least_change=0.02, least_s=1.4, weighted_s=3.0),
+    "smoke": _Rule(least_change=0.04, least_s=3.0, weighted_s=5.0),
+}
+_LEAST_PRESENCE = 0.7
+_FORGET_S = 12.0
+_SAME_TRACK_IOU = 0.1
+_SAME_TRACK_MARGIN = 0.02
+_MAX_CANDIDATES = 12
+_MAX_SUSPECTS = 3
+_FREE_REJECTIONS = 2
+_LONGEST_REST_S = 10.0
+
+
+@dataclass(eq=False)
+class Track:
+    detection: Detection
+    patch: Patch
+    seen_s: float
+    lively_s: float = -math.inf  # when it last changed shape between two looks
+    examined: Detection | None = None  # as it was at its last close look
+    examined_s: float = -math.inf
+    rejections: int = 0
+    convincing_s: float = 0.0
+    weighted_s: float = 0.0
+    confirmed: bool = False
+
+    def deserves_close_look(self, time_s: float) -> bool:
+        """A lamp sits still and a beacon is looked at ever less often, until either grows or looks more like fire."""
+        if self.examined is None:
+            return True
+        now, then = self.detection, self.examined
+        if now.score > 1.5 * then.score or now.box.area > 2 * then.box.area:
+            return True
+        rest_s = min(3 * (self.rejections - _FREE_REJECTIONS), _LONGEST_REST_S)
+        return self.lively_s == time_s and time_s - self.examined_s >= rest_s
+
+
+class Tracker:
+    """One camera's candidates. Pure logic: time comes in with the pictures."""
+
+    def __init__(self, thresholds: Mapping[Kind, Thresholds]) -> None:
+        self._thresholds = thresholds
+        self._tracks: list[Track] = []
+
+    def follow(self, picture: Picture, detections: Sequence[Detection]) -> tuple[list[Finding], list[Track]]:
+        """What is still moving like fire or smoke, and the tracks to look at closely."""
+        now_s = picture.time_s
+        self._tracks = [track for track in self._tracks if now_s - track.seen_s <= _FORGET_S]
+        unclaimed = list(self._tracks)
+        seen = [self._update(detection, picture, unclaimed) for detection in _distinct(detections)]
+        findings = [Finding(*track.detection, track.confirmed) for track in seen if track.lively_s == now_s]
+        suspects = [track for track in seen if not track.confirmed and track.deserves_close_look(now_s)]
+        # Promising ones first, then those that have waited longest, so lamps cannot crowd out a fire.
+        suspects.sort(key=lambda track: (not track.convincing_s, track.examined_s))
+        return findings, suspects[:_MAX_SUSPECTS]
+
+    def weigh(self, track: Track, candidate: Detection, evidence: Evidence) -> Finding | None:
+        """Add a close look's evidence; return the finding if that confirms it."""
+        rule = _RULES[candidate.kind]
+        strength = evidence.score / self._thresholds[candidate.kind].detection
+        fresh_s = max(0.0, evidence.end_s - max(evidence.start_s, track.examined_s))
+        if evidence.start_s - track.examined_s > _FORGET_S:
+            track.convincing_s = track.weighted_s = 0.0
+        track.examined, track.examined_s = candidate, evidence.end_s
+        if strength < 1 or evidence.presence < _LEAST_PRESENCE or evidence.change < rule.least_change:
+            track.rejections += 1
+            track.convincing_s = track.weighted_s = 0.0
+            return None
+        track.rejections = 0
+        track.lively_s = max(track.lively_s, evidence.end_s)
+        track.convincing_s += fresh_s
+        track.weighted_s += fresh_s * strength
+        track.confirmed = track.convincing_s >= rule.least_s and track.weighted_s >= rule.weighted_s
+        return Finding(candidate.kind, evidence.score, candidate.box, confirmed=True) if track.confirmed else None
+
+    def _update(self, detection: Detection, picture: Picture, unclaimed: list[Track]) -> Track:
+        def overlap(track: Track) -> float:
+            kind, _, box = track.detection
+            return box.padded(_SAME_TRACK_MARGIN).iou(detection.box.padded(_SAME_TRACK_MARGIN)) * (kind == detection.kind)
+
+        patch = cut_patch(picture.rgb, detection.box)
+        track = max(unclaimed, key=overlap, default=None)
+        if track is None or overlap(track) < _SAME_TRACK_IOU:
+            self._tracks.append(Track(detection, patch, picture.time_s))
+            return self._tracks[-1]
+        unclaimed.remove(track)
+        if picture.time_s - track.lively_s > _FORGET_S:
+            track.confirmed = False
+        if changed_share(track.patch, picture.rgb, detection.kind) >= _RULES[detection.kind].least_change:
+            track.lively_s = picture.time_s
+        track.detection, track.patch, track.seen_s = detection, patch, picture.time_s
+        return track
+
+
+def _distinct(detections: Sequence[Detection]) -> list[Detection]:
+    """The best detections, without weaker ones that lie mostly within them."""
+    kept: list[Detection] = []
+    for detection in detections:
+        kind, _, box = detection
+        if not any(other.kind == kind and other.box.shared_area(box) > 0.7 * box.area for other in kept):
+            kept.append(detection)
+    return kept[:_MAX_CANDIDATES]

@@ -1,0 +1,1 @@
+"""The engine: batches of uint8 pictures in, boxes out."""

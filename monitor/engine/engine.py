@@ -1,0 +1,74 @@
+"""Pre- and post-processing around any back end."""
+
+import math
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from monitor.boxes import Box, Detection, Rgb
+from monitor.engine.backends import Backend
+from monitor.engine.model_file import Manifest
+from monitor.scaling import resize
+
+Detect = Callable[[Sequence[Rgb]], list[list[Detection]]]
+
+_PADDING_GREY = 114  # as in training
+_SAME_OBJECT_IOU = 0.5
+_MAX_PER_KIND = 50
+
+
+class Engine:
+    def __init__(self, manifest: Manifest, backend: Backend) -> None:
+        self.manifest, self.backend = manifest, backend
+
+    def warm_up(self) -> None:
+        """The first run of each input size is slow; take that before any camera waits on it."""
+        self.detect([np.zeros((height, width, 3), np.uint8) for width, height in self.manifest.input_sizes_wh])
+
+    def detect(self, pictures: Sequence[Rgb], min_score: float | None = None) -> list[list[Detection]]:
+        """Each picture's detections, best first, down to `min_score` or else to the candidate thresholds."""
+        by_size: defaultdict[tuple[int, int], list[int]] = defaultdict(list)
+        for index, picture in enumerate(pictures):
+            by_size[input_size_for(picture, self.manifest.input_sizes_wh)].append(index)
+        found: list[list[Detection]] = [[] for _ in pictures]
+        for size_wh, indices in by_size.items():
+            canvases, places = zip(*(letterbox(pictures[index], size_wh) for index in indices), strict=True)
+            outputs = self.backend.run(np.stack(canvases))
+            if not np.isfinite(outputs).all():
+                raise RuntimeError(f"{self.backend.name} gave scores that are not numbers")
+            for index, output, place in zip(indices, outputs, places, strict=True):
+                found[index] = self._detections(output, place, min_score)
+        return found
+
+    def _detections(self, output: NDArray[np.float32], place_px: Box, min_score: float | None) -> list[Detection]:
+        origin, extent = np.tile(place_px[:2], 2), np.tile((place_px.width, place_px.height), 2)
+        detections = []
+        for kind, all_scores in zip(self.manifest.classes, output[4:], strict=True):
+            above = all_scores >= (self.manifest.thresholds[kind].candidate if min_score is None else min_score)
+            if not above.any():
+                continue
+            scores = all_scores[above].tolist()
+            xyxy = np.clip((output[:4, above].T - origin) / extent, 0, 1)
+            xywh = np.hstack([xyxy[:, :2], xyxy[:, 2:] - xyxy[:, :2]])
+            kept = cv2.dnn.NMSBoxes(xywh.tolist(), scores, 0, _SAME_OBJECT_IOU)[:_MAX_PER_KIND]
+            detections += [Detection(kind, scores[i], Box(*xyxy[i].tolist())) for i in kept if xywh[i, 2:].all()]
+        return sorted(detections, key=lambda detection: -detection.score)
+
+
+def input_size_for(picture: Rgb, sizes_wh: Sequence[tuple[int, int]]) -> tuple[int, int]:
+    """The input size nearest the picture's shape, so that little compute goes on padding."""
+    aspect = picture.shape[1] / picture.shape[0]
+    return min(sizes_wh, key=lambda size: abs(math.log(size[0] / size[1] / aspect)))
+
+
+def letterbox(picture: Rgb, size_wh: tuple[int, int]) -> tuple[Rgb, Box]:
+    """The picture fitted into the middle of a grey canvas, and where it lies there in pixels."""
+    scale = min(size_wh[0] / picture.shape[1], size_wh[1] / picture.shape[0])
+    width, height = (max(1, round(side * scale)) for side in picture.shape[1::-1])
+    left, top = (size_wh[0] - width) // 2, (size_wh[1] - height) // 2
+    canvas = np.full((size_wh[1], size_wh[0], 3), _PADDING_GREY, np.uint8)
+    canvas[top : top + height, left : left + width] = resize(picture, (width, height))
+    return canvas, Box(left, top, left + width, top + height)

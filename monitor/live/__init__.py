@@ -1,0 +1,1 @@
+"""The running daemon: threads, sockets and clocks around the pure stages."""

@@ -1,0 +1,69 @@
+"""Decoding a run of packets into trustworthy frames."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import cast
+
+import av
+import numpy as np
+
+from monitor.boxes import Rgb
+from monitor.video.packets import Packet, StreamFormat
+
+
+@dataclass(frozen=True)
+class Picture:
+    time_s: float
+    rgb: Rgb
+
+
+@dataclass(frozen=True)
+class Frame:
+    """Decoded but not yet converted to RGB, which most frames never need to be."""
+
+    planes: av.VideoFrame
+    packet: Packet
+
+    @property
+    def time_s(self) -> float:
+        return self.packet.time_s
+
+    def picture(self) -> Picture:
+        rgb = self.planes.to_ndarray(format="rgb24", threads=1)
+        return Picture(self.time_s, np.ascontiguousarray(np.rot90(rgb, self.packet.format.quarter_turns), np.uint8))
+
+
+class Decoder:
+    def __init__(self, form: StreamFormat) -> None:
+        self._codec = cast("av.VideoCodecContext", av.CodecContext.create(form.codec, "r"))
+        self._codec.extradata = form.extradata
+        self._codec.width, self._codec.height = form.size_wh
+        if form.pixel_format:
+            self._codec.pix_fmt = form.pixel_format
+        self._codec.thread_count = 1  # cameras are the unit of parallelism
+        self._fed: dict[int, Packet] = {}
+        self._damaged = False
+        self.next_number = 0
+
+    def feed(self, packets: Iterable[Packet]) -> Iterator[Frame]:
+        for packet in packets:
+            self.next_number = packet.number + 1
+            self._fed[packet.number] = packet
+            self._fed.pop(packet.number - 32, None)  # no codec holds a frame back that long
+            try:
+                yield from self._trusted(self._codec.decode(packet.data))
+            except av.FFmpegError:
+                self._damaged = True
+
+    def drain(self) -> Iterator[Frame]:
+        """The frames held back for reordering. The decoder cannot continue after this."""
+        with suppress(av.FFmpegError):
+            yield from self._trusted(self._codec.decode(None))
+
+    def _trusted(self, decoded: list[av.VideoFrame]) -> Iterator[Frame]:
+        # Frames built on a damaged one carry no flag of their own, and grey smears look like smoke.
+        for planes in decoded:
+            self._damaged = planes.is_corrupt or (self._damaged and not planes.key_frame)
+            if not self._damaged and planes.pts in self._fed:
+                yield Frame(planes, self._fed[planes.pts])

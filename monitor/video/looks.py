@@ -1,0 +1,104 @@
+"""Looks at a stream: one picture now, and the seconds before it on demand."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from itertools import chain
+
+from monitor.video.decoder import Decoder, Frame, Picture
+from monitor.video.packets import Packet
+from monitor.video.ring import PacketRing
+from monitor.video.schedule import LookSchedule
+
+_HISTORY_S = 2.05
+_SAMPLE_GAP_S = 0.3
+
+
+@dataclass(frozen=True)
+class Look:
+    picture: Picture
+    # Samples of the preceding seconds, oldest first. This is the costly part: call it once, on suspicion.
+    history: Callable[[], list[Picture]]
+
+
+class Viewer:
+    """One connection's ring and decoding. One thread calls `receive`; one at a time calls `look`."""
+
+    def __init__(self, interval_s: float) -> None:
+        self._ring = PacketRing()
+        self._schedule = LookSchedule(interval_s)
+        # Held only between looks that do not fall on keyframes; a 1080p decoder takes 21 MB.
+        self._decoder: Decoder | None = None
+        self._recent: list[Frame] = []
+
+    def receive(self, packet: Packet) -> bool:
+        """Store the packet; true if it is due for a look."""
+        self._ring.append(packet)
+        return self._schedule.advance(packet.time_s, packet.keyframe)
+
+    def look(self, packet: Packet, last: bool = False) -> Look | None:
+        """The picture at `packet`, or None if none can be trusted. `last` marks the end of a recording."""
+        packets = self._ring.up_to(packet)
+        if packet.keyframe:
+            lone = Decoder(packet.format)
+            if frame := next(chain(lone.feed([packet]), lone.drain()), None):
+                return self._keyframe_look(frame, packets)
+        # Between keyframes, or an intra-refresh stream whose "keyframes" give no picture alone.
+        self._decoder, pending = _resume(self._decoder, packets, packet.time_s - _HISTORY_S)
+        frames = chain(self._decoder.feed(pending), self._decoder.drain() if last else ())
+        samples, newest = _sample(self._recent, frames, packet.time_s)
+        self._recent = samples
+        if newest is None:
+            return None
+        return Look(newest.picture(), lambda: _pictures(samples, newest))
+
+    def _keyframe_look(self, frame: Frame, packets: list[Packet]) -> Look:
+        parked, recent = self._decoder, self._recent
+        self._decoder, self._recent = None, []
+
+        def history() -> list[Picture]:
+            decoder, pending = _resume(parked, packets, frame.time_s - _HISTORY_S)
+            return _pictures(_sample(recent, decoder.feed(pending), frame.time_s)[0], frame)
+
+        return Look(frame.picture(), history)
+
+
+def _resume(decoder: Decoder | None, packets: list[Packet], since_s: float) -> tuple[Decoder, Iterator[Packet]]:
+    """The cheapest decoder and packets that give frames from about `since_s` to the end."""
+    keyframes = [packet for packet in packets if packet.keyframe]
+    # A keyframe a little after `since_s` serves; the one before it would cost a whole group more.
+    early = [packet for packet in keyframes if packet.time_s <= since_s + 2 * _SAMPLE_GAP_S]
+    first = packets[0].number
+    if decoder is not None and decoder.next_number >= first:
+        start = decoder.next_number
+    else:
+        decoder, start = Decoder(packets[-1].format), (early[-1:] or keyframes or packets)[0].number
+    return decoder, _needed(packets[start - first :])
+
+
+def _needed(packets: list[Packet]) -> Iterator[Packet]:
+    """All of them, except that runs of keyframes (MJPEG) are thinned to the ones that will be sampled."""
+    kept_s = -float("inf")
+    for packet, following in zip(packets, [*packets[1:], None], strict=False):
+        if not (packet.keyframe and following and following.keyframe and packet.time_s - kept_s < _SAMPLE_GAP_S):
+            kept_s = packet.time_s
+            yield packet
+
+
+def _sample(earlier: list[Frame], frames: Iterable[Frame], until_s: float) -> tuple[list[Frame], Frame | None]:
+    """Evenly spaced frames of the seconds before `until_s`, and the newest frame of all."""
+    since_s = until_s - _HISTORY_S
+    samples = [frame for frame in earlier if frame.time_s >= since_s]
+    frame = None
+    for frame in frames:
+        if frame.time_s >= (samples[-1].time_s + _SAMPLE_GAP_S if samples else since_s):
+            samples.append(frame)
+    return samples, frame
+
+
+def _pictures(samples: list[Frame], newest: Frame) -> list[Picture]:
+    size_wh = (newest.planes.width, newest.planes.height)
+    return [
+        frame.picture()
+        for frame in samples
+        if frame.time_s <= newest.time_s - _SAMPLE_GAP_S / 2 and (frame.planes.width, frame.planes.height) == size_wh
+    ]

@@ -1,0 +1,125 @@
+"""From trained weights to the daemon's model file, checked against torch on real pictures."""
+
+import logging
+import math
+import random
+import tempfile
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+
+from augment.labels import LabelledPicture, read_split
+from monitor.boxes import KINDS, Kind
+from monitor.engine.backends import Backend, OnnxRuntime, OpenVino, import_openvino
+from monitor.engine.engine import Engine, input_size_for, letterbox
+from monitor.engine.model_file import Manifest, ModelFile, Thresholds
+from monitor.errors import ShipfireError
+from monitor.pictures import read_rgb
+from training.accuracy import Curve, curves, detect_all, map50
+from training.graph import DeployedNet, to_onnx
+from training.network.model import ShipFireNet
+
+log = logging.getLogger(__name__)
+
+_ASPECTS = (16 / 9, 4 / 3, 1, 9 / 16)
+_CALIBRATION_PICTURES = 200
+_CANDIDATE_SHARE = 0.5  # of the detection threshold
+_UNTUNED = Thresholds(candidate=0.125, detection=0.25)
+_COMPARED_PICTURES = 32
+# Mean difference from torch in each picture's best score, and mAP50 lost, past which an export is broken.
+_MAX_SCORE_DRIFT = 0.05
+_MAX_MAP_LOSS = 0.03
+
+
+@dataclass(frozen=True)
+class Check:
+    backend: str
+    map50: float
+    score_drift: float
+
+
+class _Torch:
+    name = "torch-fp32"
+
+    def __init__(self, network: ShipFireNet) -> None:
+        self._network = DeployedNet(network)
+
+    @torch.inference_mode()
+    def run(self, batch: NDArray[np.uint8]) -> NDArray[np.float32]:
+        return np.asarray(self._network(torch.from_numpy(batch)))
+
+
+def export(network: ShipFireNet, dataset: Path, input_px: int, name: str) -> tuple[ModelFile, list[Check]]:
+    """Calibrates INT8 on `train`; picks thresholds and checks both graphs on `val`."""
+    train, val = read_split(dataset, "train"), read_split(dataset, "val")
+    sizes = input_sizes(input_px)
+    draft = Manifest(name=name, input_sizes_wh=sizes, thresholds=dict.fromkeys(KINDS, _UNTUNED))
+    graphs = (to_onnx(network, torch.float16), *_quantise(to_onnx(network, torch.float32), train, sizes))
+    reference = _Torch(network)
+    backends: list[Backend] = [reference, OnnxRuntime(graphs[0], cuda=False), OpenVino(ModelFile(draft, *graphs))]
+    expected = _best_scores(reference, val, sizes)
+    checks = []
+    for backend in backends:
+        by_kind = curves(val, detect_all(Engine(draft, backend), val))
+        check = Check(backend.name, map50(by_kind), float(np.abs(_best_scores(backend, val, sizes) - expected).mean()))
+        log.info("%s: val mAP50 %.3f, scores %.4f from torch's", check.backend, check.map50, check.score_drift)
+        checks.append(check)
+        if check.score_drift > _MAX_SCORE_DRIFT or check.map50 < checks[0].map50 - _MAX_MAP_LOSS:
+            raise ShipfireError(f"{backend.name} does not match torch, so no model was written")
+    manifest = draft.model_copy(update={"thresholds": _thresholds(by_kind)})  # INT8's, which most ships run
+    return ModelFile(manifest, *graphs), checks
+
+
+def input_sizes(input_px: int) -> tuple[tuple[int, int], ...]:
+    """Common picture shapes, each with about as many pixels as a square of `input_px`."""
+
+    def side(stretch: float) -> int:
+        return max(1, round(input_px * math.sqrt(stretch) / 32)) * 32
+
+    return tuple(dict.fromkeys((side(aspect), side(1 / aspect)) for aspect in _ASPECTS))
+
+
+def _thresholds(by_kind: dict[Kind, Curve]) -> dict[Kind, Thresholds]:
+    best = {kind: round(curve.best_f1_score or _UNTUNED.detection, 3) for kind, curve in by_kind.items()}
+    return {kind: Thresholds(candidate=score * _CANDIDATE_SHARE, detection=score) for kind, score in best.items()}
+
+
+def _input(picture: LabelledPicture, sizes_wh: Sequence[tuple[int, int]]) -> NDArray[np.uint8]:
+    rgb = read_rgb(picture.path)
+    return letterbox(rgb, input_size_for(rgb, sizes_wh))[0][None]
+
+
+def _best_scores(backend: Backend, val: Sequence[LabelledPicture], sizes_wh: Sequence[tuple[int, int]]) -> NDArray[np.float32]:
+    return np.array([backend.run(_input(picture, sizes_wh))[0, 4:].max() for picture in val[:_COMPARED_PICTURES]])
+
+
+def _quantise(fp32_onnx: bytes, train: list[LabelledPicture], sizes_wh: Sequence[tuple[int, int]]) -> tuple[bytes, bytes]:
+    openvino = import_openvino()
+    import nncf
+    from nncf.quantization.range_estimator import RangeEstimatorParametersSet
+
+    nncf.set_log_level(logging.ERROR)
+    tuning = nncf.AdvancedQuantizationParameters(
+        # 7-bit weights: full-range ones overflow on CPUs without VNNI, and results would differ by CPU.
+        overflow_fix=nncf.OverflowFix.ENABLE,
+        # The default averages each picture's peak, which clips the rare strong response to a fire.
+        activations_range_estimator_params=RangeEstimatorParametersSet.MINMAX,
+    )
+    sample = random.Random(0).sample(train, min(len(train), _CALIBRATION_PICTURES))
+    quantised = nncf.quantize(
+        openvino.Core().read_model(fp32_onnx),
+        nncf.Dataset(sample, lambda picture: _input(picture, sizes_wh[:1])),
+        preset=nncf.QuantizationPreset.MIXED,
+        subset_size=len(sample),
+        # Boxes in pixels and scores below 1 cannot share one 8-bit scale: the scores would all be 0.
+        ignored_scope=nncf.IgnoredScope(patterns=["/decode.*"]),
+        advanced_parameters=tuning,
+    )
+    with tempfile.TemporaryDirectory() as folder:
+        xml = Path(folder, "int8.xml")
+        openvino.save_model(quantised, xml, compress_to_fp16=False)
+        return xml.read_bytes(), xml.with_suffix(".bin").read_bytes()
