@@ -38,7 +38,7 @@ def looks(source: Source, interval_s: float) -> Iterator[Look]:
     for packet in read_packets(source, live=False):
         if viewer.receive(packet) and (look := viewer.look(packet)):
             blind = max(blind, (packet.time_s - (looked_s or 0), packet.time_s))
-            looked_s = packet.time_s
+            looked_s = look.picture.time_s
             yield look
     unseen = packet and (looked_s is None or packet.time_s - looked_s >= _LEAST_TAIL_S)
     if packet and unseen and (look := viewer.look(packet, last=True)):

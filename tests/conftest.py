@@ -1,4 +1,6 @@
 import os
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -11,3 +13,14 @@ def data():
     if not folder:
         pytest.skip("SHIPFIRE_DATA does not name a folder of real footage")
     return Path(folder).resolve(strict=True)
+
+
+@pytest.fixture(scope="session")
+def run():
+    """Runs one of the packages as its command, and returns the finished process."""
+
+    def run(package, *words, **options):
+        command = [sys.executable, "-m", package, *map(str, words)]
+        return subprocess.run(command, capture_output=True, text=True, timeout=300, **options)
+
+    return run

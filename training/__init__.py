@@ -6,4 +6,10 @@ import tempfile
 # ultralytics, nncf and ONNX Runtime read these when imported, and then send no events and install
 # nothing; with a settings folder of our own, the user's global settings are neither read nor changed.
 _settings = tempfile.TemporaryDirectory(prefix="shipfire-train-")
-os.environ.update(YOLO_OFFLINE="true", YOLO_AUTOINSTALL="false", YOLO_CONFIG_DIR=_settings.name, NNCF_CI="1", ORT_DISABLE_TELEMETRY="1")
+os.environ.update(
+    YOLO_OFFLINE="true",
+    YOLO_AUTOINSTALL="false",
+    YOLO_CONFIG_DIR=_settings.name,
+    NNCF_CI="1",
+    ORT_DISABLE_TELEMETRY="1",
+)

@@ -1,6 +1,7 @@
 """The pictures a run learns from: ultralytics' augmentation plus what CCTV does to a picture."""
 
 import random
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +11,7 @@ from PIL import Image
 from ultralytics.data.dataset import YOLODataset
 from ultralytics.utils.instance import Instances
 
-from augment.labels import read_split
+from augment.labels import LabelledPicture
 from monitor.errors import ShipfireError
 from monitor.simulate.plumes import Flame, Plume, Smoke
 from training.recipe import Recipe
@@ -19,12 +20,12 @@ from training.recipe import Recipe
 class FireDataset(YOLODataset):
     """Reads labels itself: ultralytics' reader writes caches and repairs into the dataset's folder."""
 
-    def __init__(self, root: Path, split: str, recipe: Recipe, **options: Any) -> None:
-        self._pictures = read_split(root, split)
+    def __init__(self, pictures: Sequence[LabelledPicture], training: bool, recipe: Recipe, **options: Any) -> None:
+        self._pictures = pictures
         self._recipe = recipe
         without_fire = sum(not len(picture.rows) for picture in self._pictures)
         self._simulate_chance = recipe.simulated_share * len(self._pictures) / max(without_fire, 1)
-        super().__init__(img_path=str(root), augment=split == "train", rect=split != "train", **options)
+        super().__init__(img_path="", augment=training, rect=not training, **options)
 
     def get_img_files(self, img_path: str | list[str]) -> list[str]:
         return [str(picture.path) for picture in self._pictures]

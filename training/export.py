@@ -93,11 +93,15 @@ def _input(picture: LabelledPicture, sizes_wh: Sequence[tuple[int, int]]) -> NDA
     return letterbox(rgb, input_size_for(rgb, sizes_wh))[0][None]
 
 
-def _best_scores(backend: Backend, val: Sequence[LabelledPicture], sizes_wh: Sequence[tuple[int, int]]) -> NDArray[np.float32]:
+def _best_scores(
+    backend: Backend, val: Sequence[LabelledPicture], sizes_wh: Sequence[tuple[int, int]]
+) -> NDArray[np.float32]:
     return np.array([backend.run(_input(picture, sizes_wh))[0, 4:].max() for picture in val[:_COMPARED_PICTURES]])
 
 
-def _quantise(fp32_onnx: bytes, train: list[LabelledPicture], sizes_wh: Sequence[tuple[int, int]]) -> tuple[bytes, bytes]:
+def _quantise(
+    fp32_onnx: bytes, train: list[LabelledPicture], sizes_wh: Sequence[tuple[int, int]]
+) -> tuple[bytes, bytes]:
     openvino = import_openvino()
     import nncf
     from nncf.quantization.range_estimator import RangeEstimatorParametersSet

@@ -1,7 +1,6 @@
 """A resumable, time-budgeted training run on ultralytics' detection trainer."""
 
 import math
-import os
 import time
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -11,10 +10,13 @@ import torch
 from ultralytics.models.yolo.detect import DetectionTrainer
 from ultralytics.utils.torch_utils import init_seeds
 
+from augment.labels import read_split
 from monitor.errors import ShipfireError
+from training.cores import FreeCores
 from training.dataset import FireDataset
 from training.network.model import CLASS_NAMES, ShipFireNet
 from training.network.odconv import ODConv
+from training.precision import speed_up_on_cpu
 from training.recipe import Recipe
 from training.weights import load_weights, save_weights
 
@@ -32,7 +34,8 @@ class Run:
 
     dataset: Path
     out: Path
-    minutes: float = math.inf  # for the whole run, over all its resumptions
+    extras: tuple[Path, ...] = ()  # flat datasets, such as blends, that join `train`
+    minutes: float | None = None  # for the whole run; a resumption keeps the last budget given
     pause_after_minutes: float = math.inf  # for this call alone
     start_from: Path | None = None
     device: str = ""
@@ -50,9 +53,12 @@ class FireTrainer(DetectionTrainer):
         self._checkpoint_path = run.out / "checkpoint.pt"
         self._saved = self._read_checkpoint()
         self.progress: float = self._saved.get("progress", 0.0)
+        self._budget_s: float = run.minutes * 60 if run.minutes else self._saved.get("budget_s", math.inf)
         self._mosaic_open = True
         super().__init__(overrides=self._ultralytics_settings())
-        torch.set_num_threads(len(os.sched_getaffinity(0)))  # ultralytics leaves a core idle
+        if self.device.type == "cpu":
+            cores = FreeCores()
+            self.add_callback("on_train_batch_end", lambda _: cores.adapt())
         self.add_callback("on_train_batch_start", FireTrainer._follow_schedule)
         self.add_callback("on_train_batch_end", FireTrainer._advance)
 
@@ -64,7 +70,7 @@ class FireTrainer(DetectionTrainer):
             "save_dir": str(self._run.out),
             "device": self._run.device,
             "resume": bool(self._saved),
-            "epochs": 10**6,  # `progress` ends the run; a pause ends an epoch early
+            "epochs": recipe.epochs + self._saved.get("pauses", 0),  # a pause ends an epoch early
             "batch": recipe.batch,
             "nbs": recipe.batch,
             "imgsz": recipe.picture_px,
@@ -103,7 +109,10 @@ class FireTrainer(DetectionTrainer):
         # A new seed for each resumption, or it would replay the first epoch's pictures.
         init_seeds(self._recipe.seed + 1 + self._saved.get("batches", 0))
         options = {"imgsz": self.args.imgsz, "batch_size": batch, "hyp": self.args, "data": self.data}
-        return FireDataset(self._run.dataset, mode, self._recipe, **options)
+        pictures = read_split(self._run.dataset, mode)
+        if mode == "train":
+            pictures += [picture for extra in self._run.extras for picture in read_split(extra, "")]
+        return FireDataset(pictures, mode == "train", self._recipe, **options)
 
     def setup_model(self) -> None:
         if self._run.start_from and not self._saved:
@@ -112,6 +121,8 @@ class FireTrainer(DetectionTrainer):
                 raise ShipfireError(f"{self._run.start_from} is {network.architecture}, not the recipe's network")
         else:
             network = ShipFireNet(self._recipe.network, pretrained=self._recipe.pretrained and not self._saved)
+        if self.device.type == "cpu":
+            speed_up_on_cpu(network)
         self.model = network.to(memory_format=torch.channels_last)
 
     def resume_training(self, ckpt: object) -> None:
@@ -147,7 +158,7 @@ class FireTrainer(DetectionTrainer):
     def _advance(self) -> None:
         self._batches += 1
         by_batches = self._batches / (self._recipe.epochs * len(self.train_loader))
-        self.progress = min(1.0, max(by_batches, self._spent_s() / (self._run.minutes * 60)))
+        self.progress = min(1.0, max(by_batches, self._spent_s() / self._budget_s))
         paused = time.monotonic() - self._started_s > self._run.pause_after_minutes * 60
         self.stop = self.progress >= 1 or paused
 
@@ -168,8 +179,10 @@ class FireTrainer(DetectionTrainer):
             "average": self.ema.ema.state_dict(),
             "optimizer": self.optimizer.state_dict(),
             "epoch": self.epoch,
+            "pauses": self._saved.get("pauses", 0) + (self.stop and self.progress < 1),
             "batches": self._batches,
             "spent_s": self._spent_s(),
+            "budget_s": self._budget_s,
             "progress": self.progress,
             "best_fitness": float(self.best_fitness),
         }

@@ -22,7 +22,11 @@ from monitor.live.daemon import Daemon, started
 from monitor.simulate.deck import DeckScene
 from monitor.simulate.server import serve_scenes
 
-_SCENES: dict[str, tuple[Kind | None, float]] = {"fore-deck": ("fire", 3.0), "aft-deck": ("smoke", 5.0), "mid-deck": (None, 0.0)}
+_SCENES: dict[str, tuple[Kind | None, float]] = {
+    "fore-deck": ("fire", 3.0),
+    "aft-deck": ("smoke", 5.0),
+    "mid-deck": (None, 0.0),
+}
 _EXPECTED = {(camera, kind) for camera, (kind, _) in _SCENES.items() if kind}
 _PATIENCE_S = 60.0
 _ANY_PORT = "127.0.0.1:0"

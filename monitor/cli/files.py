@@ -43,7 +43,9 @@ def detect_pictures(
     pictures: list[Path], config_file: Path | None, model: Path | None, min_score: float | None, as_json: bool
 ) -> None:
     _, engine = _load(config_file, model)
-    least = {kind: each.detection if min_score is None else min_score for kind, each in engine.manifest.thresholds.items()}
+    least = {
+        kind: each.detection if min_score is None else min_score for kind, each in engine.manifest.thresholds.items()
+    }
     detect: Detect = Batcher(partial(engine.detect, min_score=min(least.values()))).detect
 
     def report(picture: Path) -> Iterator[str]:
@@ -55,7 +57,9 @@ def detect_pictures(
         if as_json:
             yield json.dumps({"file": str(picture), "detections": found})
         else:
-            yield f"{picture}: " + ("; ".join("{kind} {score:.2f} at {box}".format(**each) for each in found) or "nothing")
+            yield f"{picture}: " + (
+                "; ".join("{kind} {score:.2f} at {box}".format(**each) for each in found) or "nothing"
+            )
 
     _print_reports(pictures, report)
 

@@ -38,7 +38,10 @@ def cut_patch(rgb: Rgb, place: Box) -> Patch:
     shrink = max(1.0, math.sqrt(place.area * width * height) / _BOX_PX)
     margin_x, margin_y = ((_CONTEXT_PX + _SEARCH_PX) * shrink / side for side in (width, height))
     area = Box(
-        max(place.x0 - margin_x, 0), max(place.y0 - margin_y, 0), min(place.x1 + margin_x, 1), min(place.y1 + margin_y, 1)
+        max(place.x0 - margin_x, 0),
+        max(place.y0 - margin_y, 0),
+        min(place.x1 + margin_x, 1),
+        min(place.y1 + margin_y, 1),
     )
     columns, rows = max(2, round(area.width * width / shrink)), max(2, round(area.height * height / shrink))
     grey = cv2.cvtColor(resize(area.cut_from(rgb), (columns, rows)), cv2.COLOR_RGB2GRAY)

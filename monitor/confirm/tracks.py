@@ -100,7 +100,9 @@ class Tracker:
     def _update(self, detection: Detection, picture: Picture, unclaimed: list[Track]) -> Track:
         def overlap(track: Track) -> float:
             kind, _, box = track.detection
-            return box.padded(_SAME_TRACK_MARGIN).iou(detection.box.padded(_SAME_TRACK_MARGIN)) * (kind == detection.kind)
+            return box.padded(_SAME_TRACK_MARGIN).iou(detection.box.padded(_SAME_TRACK_MARGIN)) * (
+                kind == detection.kind
+            )
 
         patch = cut_patch(picture.rgb, detection.box)
         track = max(unclaimed, key=overlap, default=None)

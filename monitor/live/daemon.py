@@ -80,7 +80,9 @@ class Daemon:
     def _announce(self, entry: Entry, event: Event) -> None:
         message = self._messages.record(entry, event)
         if event == "raised":
-            (self.metrics.alarms if entry.topic == "alarm" else self.metrics.faults).labels(entry.camera, entry.kind).inc()
+            (self.metrics.alarms if entry.topic == "alarm" else self.metrics.faults).labels(
+                entry.camera, entry.kind
+            ).inc()
         self.count_listed(entry.camera)
         self.sockets.publish(f"{entry.topic}/{entry.camera}/", message)
         log.log(logging.WARNING if event == "raised" else logging.INFO, "%s", describe(message))
@@ -101,7 +103,7 @@ def started(config: Config, specs: Sequence[CameraSpec], drill: bool = False) ->
 
         engine = load_engine(config.engine.model, config.engine.backend, warm=True)
         metrics.engine.labels(engine.backend.name, engine.manifest.name).set(1)
-        batcher = Batcher(metrics.stage.labels("engine").time()(engine.detect), metrics.batch_size.observe)
+        batcher = Batcher(engine.detect, metrics.observe_batch)
 
         # More glancing threads than cores: they mostly wait on the engine, which then finds a batch ready.
         cores = len(os.sched_getaffinity(0))

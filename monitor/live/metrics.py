@@ -55,6 +55,10 @@ class Metrics:
         self.stage = histogram("stage_seconds", "Time taken by each stage.", _LATENCY_S, "stage")
         self.batch_size = histogram("batch_size", "Pictures in each engine call.", (1, 2, 4, 8, 16))
 
+    def observe_batch(self, size: int, took_s: float) -> None:
+        self.batch_size.observe(size)
+        self.stage.labels("engine").observe(took_s)
+
     def serve(self, listen: str) -> WSGIServer:
         host, port = host_and_port(listen)
         try:

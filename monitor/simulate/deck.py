@@ -46,7 +46,9 @@ def _deck(rng: np.random.Generator) -> Rgb:
     """The ship's own structure; black is transparent."""
     width, height = SIZE_WH
     deck = np.zeros((height, width, 3), np.uint8)
-    cv2.fillPoly(deck, [np.array([(0, height), (0, 260), (200, 205), (440, 205), (width, 260), (width, height)])], (78, 96, 88))
+    cv2.fillPoly(
+        deck, [np.array([(0, height), (0, 260), (200, 205), (440, 205), (width, 260), (width, height)])], (78, 96, 88)
+    )
     for x in range(200, 441, 20):
         cv2.line(deck, (x, 205), (x, 185), (215, 215, 210), 1)
         cv2.line(deck, (x, 206), (320 + (x - 320) * 4, height), (66, 82, 76), 1)

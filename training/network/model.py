@@ -105,7 +105,7 @@ def _mobilenet_backbone(pretrained: bool) -> list[nn.Module]:
 def _neck_and_head(
     architecture: Architecture, start: int, taps: tuple[int, int], widths: tuple[int, int, int]
 ) -> list[Layer]:
-    """YOLOv8n's neck. Behind MobileNetV4 it holds all three modules: first and fourth C2f, as in the paper's backbone."""
+    """YOLOv8n's neck. Behind MobileNetV4 its first and fourth C2f take over SCConv and the ghost bottleneck."""
     variant = architecture.backbone == "mobilenetv4"
     pooling = SPPF(widths[2], 256)
     pooling.cv1.act = nn.SiLU()  # as in YOLOv8; later YOLOs dropped it

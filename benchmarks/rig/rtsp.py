@@ -1,0 +1,95 @@
+"""mediamtx on loopback, and cameras that publish a file to it round and round."""
+
+import base64
+import hashlib
+import json
+import socket
+import subprocess
+import tempfile
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from itertools import count
+from pathlib import Path
+
+import av
+
+MEDIAMTX = Path(__file__).parents[2] / ".tools/mediamtx/bin/mediamtx"
+_START_S = 10.0
+
+
+def free_port() -> int:
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return int(probe.getsockname()[1])
+
+
+@contextmanager
+def rtsp_server(login: tuple[str, str] | None = None) -> Iterator[str]:
+    """Yields the server's URL. Anyone may publish; with `login`, only that user may view."""
+    port = free_port()
+    viewer = {"user": "any"}
+    if login:  # hashed, because mediamtx's config takes only some characters in the clear
+        user, password = (f"sha256:{base64.b64encode(hashlib.sha256(s.encode()).digest()).decode()}" for s in login)
+        viewer = {"user": user, "pass": password}
+    settings = {
+        "logLevel": "error",
+        "rtspAddress": f"127.0.0.1:{port}",
+        "rtspTransports": ["tcp"],
+        "writeQueueSize": 4096,
+        **dict.fromkeys(("rtmp", "hls", "webrtc", "srt"), False),
+        "authInternalUsers": [
+            {"user": "any", "permissions": [{"action": "publish"}]},
+            {**viewer, "permissions": [{"action": "read"}]},
+        ],
+        "paths": {"all_others": {}},
+    }
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "mediamtx.yml").write_text(json.dumps(settings))
+        with subprocess.Popen([MEDIAMTX], cwd=folder) as server:
+            try:
+                _wait_for(port)
+                yield f"rtsp://127.0.0.1:{port}"
+            finally:
+                server.kill()
+
+
+def _wait_for(port: int) -> None:
+    deadline_s = time.monotonic() + _START_S
+    while time.monotonic() < deadline_s:
+        with suppress(OSError), socket.create_connection(("127.0.0.1", port)):
+            return
+        time.sleep(0.05)
+    raise TimeoutError("mediamtx did not start")
+
+
+@contextmanager
+def camera(video: Path, url: str) -> Iterator[None]:
+    """Publishes `video` at its own speed without re-encoding; leaving the block kills the camera."""
+    stopping = threading.Event()
+    with av.open(video) as source, av.open(url, "w", "rtsp", {"rtsp_transport": "tcp"}) as sink:
+        original = source.streams.video[0]
+        stream = sink.add_stream_from_template(original)
+        sink.start_encoding()
+
+        def publish() -> None:
+            started_s = time.monotonic()
+            for lap in count():
+                source.seek(0)
+                offset = lap * (original.duration or 0)
+                for packet in source.demux(original):
+                    if packet.dts is None or packet.pts is None:
+                        continue
+                    packet.dts, packet.pts = packet.dts + offset, packet.pts + offset
+                    if stopping.wait(started_s + float(packet.dts * packet.time_base) - time.monotonic()):
+                        return
+                    packet.stream = stream
+                    sink.mux(packet)
+
+        thread = threading.Thread(target=publish)
+        thread.start()
+        try:
+            yield
+        finally:
+            stopping.set()
+            thread.join()

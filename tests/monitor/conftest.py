@@ -1,0 +1,41 @@
+import time
+
+import pytest
+
+from benchmarks.rig.footage import encode
+from monitor.client import Contact
+from monitor.simulate.deck import DeckScene
+
+
+@pytest.fixture(scope="session")
+def deck_video(tmp_path_factory):
+    """Makes, once, ten seconds of the simulated deck; if it burns, it does so from the start."""
+    folder = tmp_path_factory.mktemp("deck")
+
+    def make(burning=None, codec="libx264"):
+        path, scene = folder / f"{burning or 'quiet'}-{codec}.mp4", DeckScene(0, burning, onset_s=-10)
+        return path if path.exists() else encode(path, (scene.picture(n / 12) for n in range(120)), 12, codec)
+
+    return make
+
+
+class Inbox:
+    """What a subscriber has heard. The time limit only ends a hang; it measures nothing."""
+
+    def __init__(self, subscriber):
+        self.subscriber, self.messages = subscriber, []
+
+    def until(self, condition):
+        deadline_s = time.monotonic() + 60
+        while not (result := condition()):
+            assert time.monotonic() < deadline_s, self.messages
+            self.messages += [item for item in self.subscriber.receive() if not isinstance(item, Contact)]
+        return result
+
+    def wait(self, **fields):
+        return self.until(lambda: next((each for each in self.messages if fields.items() <= each.items()), None))
+
+
+@pytest.fixture
+def inbox():
+    return Inbox

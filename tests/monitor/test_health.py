@@ -1,0 +1,52 @@
+import pytest
+
+from monitor.live.health import Health
+
+
+def faults(seconds, packets, looks, undecodable=False):
+    """The times at which the fault changes, for a 4 fps camera looked at every 2 s."""
+    health, changes, was_up = Health(0.0), [(0, None)], False
+    for tick in range(seconds * 4):
+        now_s = tick / 4
+        if up := packets(now_s):
+            health.received(now_s, first=not was_up)
+            if tick % 8 == 0:
+                health.undecodable = undecodable and not looks(now_s)
+                if looks(now_s):
+                    health.looked_s = now_s
+        was_up = up
+        fault = health.judge(now_s)
+        if (kind := fault and fault.kind) != changes[-1][1]:
+            changes.append((now_s, kind))
+    return changes[1:]
+
+
+def always(_):
+    return True
+
+
+def until_10_s(time_s):
+    return time_s <= 10
+
+
+@pytest.mark.parametrize(
+    ("packets", "looks", "undecodable", "expected"),
+    [
+        pytest.param(always, always, False, [], id="healthy"),
+        pytest.param(lambda t: t > 21, always, False, [(4.75, "no_video"), (22, None)], id="down at start"),
+        pytest.param(lambda t: not 10 < t < 21, always, False, [(14.75, "no_video"), (22, None)], id="dies, returns"),
+        pytest.param(lambda t: not 10 < t < 12, always, False, [], id="a short break"),
+        pytest.param(always, until_10_s, False, [(15.25, "analysis_behind")], id="analysis stalls"),
+        pytest.param(always, until_10_s, True, [(15.25, "no_video")], id="packets stop giving pictures"),
+        pytest.param(always, lambda t: False, True, [(15, "no_video")], id="never a picture"),
+        pytest.param(always, lambda t: t > 11, True, [], id="a late first picture"),
+    ],
+)
+def test_faults_follow_usable_pictures(packets, looks, undecodable, expected):
+    assert faults(40, packets, looks, undecodable) == expected
+
+
+def test_a_failing_analysis_is_a_fault_that_names_the_error():
+    health = Health(0.0)
+    health.received(1.0, first=True)
+    assert health.judge(1.0, "RuntimeError: broken") == ("analysis_failed", "RuntimeError: broken")

@@ -1,0 +1,5 @@
+"""`python -m training` is `shipfire-train`."""
+
+from training.cli import main
+
+main()
