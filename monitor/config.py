@@ -103,7 +103,7 @@ class EngineSettings(_Table):
 class CameraSettings(_Table):
     url: str = Field(min_length=1, repr=False)
     username: str | None = None
-    password: str | None = Field(None, repr=False)
+    password: str | None = Field(default=None, repr=False)
     password_file: _Path | None = None
     watch_fps: _WatchFps | None = None
 

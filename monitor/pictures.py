@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image, ImageOps
+from PIL import Image, ImageOps, UnidentifiedImageError
 
 from monitor.errors import ShipfireError
 
@@ -27,7 +27,7 @@ def open_picture(path: Path) -> Image.Image:
             picture = ImageOps.exif_transpose(stored)
     except Image.DecompressionBombError:
         raise ShipfireError(f"{path}: larger than {MAX_PIXELS // 10**6} megapixels") from None
-    except Image.UnidentifiedImageError:
+    except UnidentifiedImageError:
         raise ShipfireError(f"{path}: not a picture in a known format") from None
     except (OSError, SyntaxError, ValueError) as error:
         raise ShipfireError(f"{path}: {getattr(error, 'strerror', None) or error}") from None

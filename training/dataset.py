@@ -72,7 +72,11 @@ def _add_simulated(sample: dict[str, Any]) -> None:
     height, width = rgb.shape[:2]
     base_x, base_y = random.uniform(0.15, 0.85) * width, random.uniform(0.5, 1) * height
     flame: tuple[int, Plume, float] = (0, Flame(random.getrandbits(32)), random.uniform(0.08, 0.45))
-    smoke = (1, Smoke(random.getrandbits(32), random.uniform(25, 215)), random.uniform(0.3, 0.8))
+    smoke: tuple[int, Plume, float] = (
+        1,
+        Smoke(random.getrandbits(32), random.uniform(25, 215)),
+        random.uniform(0.3, 0.8),
+    )
     kinds, boxes = [], []
     for kind, plume, share in random.choice([[flame], [smoke], [smoke, flame]]):
         tall = share * height

@@ -3,6 +3,7 @@
 import copy
 import io
 import warnings
+from typing import Any
 
 import onnx
 import onnxslim
@@ -34,7 +35,7 @@ class DeployedNet(nn.Module):
         super().__init__()
         self.dtype = dtype
         self.network = copy.deepcopy(network).eval().to(dtype)
-        head = self.network.model[-1]
+        head: Any = self.network.model[-1]
         self.boxes, self.classes = head.cv2, head.cv3
         self.decode = nn.ModuleList(_Decode(float(stride), head.reg_max) for stride in head.stride)
         features = nn.Identity()

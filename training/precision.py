@@ -18,11 +18,11 @@ class _Bfloat16Net(ShipFireNet):
     def loss(self, batch: dict[str, Any], preds: Any = None) -> Any:
         if preds is None:
             with torch.autocast("cpu", torch.bfloat16):
-                raw = self.predict(batch["img"])
+                raw = self(batch["img"])
             # Box arithmetic stays in float: bfloat16 cannot tell pixel 257 from 256.
             feats = [level.detach().float() for level in raw["feats"]]
             preds = {"boxes": raw["boxes"].float(), "scores": raw["scores"].float(), "feats": feats}
-        return super().loss(batch, preds)
+        return super().loss(batch, preds)  # type: ignore[no-untyped-call]
 
 
 def speed_up_on_cpu(network: ShipFireNet) -> None:

@@ -48,6 +48,13 @@ class FireTrainer(DetectionTrainer):
     forget the time already spent.
     """
 
+    # The base class declares these as they are before it sets them up.
+    model: Any
+    ema: Any
+    optimizer: Any
+    loss: Any
+    best_fitness: Any
+
     def __init__(self, recipe: Recipe, run: Run) -> None:
         self._recipe, self._run = recipe, run
         self._checkpoint_path = run.out / "checkpoint.pt"
@@ -151,7 +158,7 @@ class FireTrainer(DetectionTrainer):
                 module.anneal(self.progress / _ANNEALING)
         if self._mosaic_open and self.progress > _MOSAIC_UNTIL:
             self._mosaic_open = False
-            self._close_dataloader_mosaic()
+            self._close_dataloader_mosaic()  # type: ignore[no-untyped-call]
             if self.train_loader.num_workers:
                 self.train_loader.reset()  # workers hold their own copy of the dataset
 
@@ -198,5 +205,5 @@ def train(recipe: Recipe, run: Run) -> float:
     """Start or resume the run; return the share of it that is done."""
     trainer = FireTrainer(recipe, run)
     if trainer.progress < 1:
-        trainer.train()
+        trainer.train()  # type: ignore[no-untyped-call]
     return trainer.progress

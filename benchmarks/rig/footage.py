@@ -9,6 +9,7 @@ from pathlib import Path
 import av
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 
 from monitor.boxes import Rgb
 
@@ -60,7 +61,7 @@ def frame_rate(clip: Path) -> float:
 def with_noise(pictures: Iterable[Rgb], sigma: float, seed: int = 0) -> Iterator[Rgb]:
     """Sensor noise, from a few patterns in random order: drawing each frame's afresh would take most of the time."""
     rng = np.random.default_rng(seed)
-    patterns = []
+    patterns: list[NDArray[np.int8]] = []
     for picture in pictures:
         if len(patterns) < _NOISE_PATTERNS:
             patterns.append(rng.normal(0, sigma, picture.shape).round().astype(np.int8))
@@ -80,7 +81,7 @@ def held_at_sea(picture: Rgb, seconds: float, fps: float, seed: int = 0) -> Iter
             if rng.random() < 0.1 / fps:  # the iris jumps about every ten seconds
                 step = rng.uniform(0.75, 1.25)
             roll_deg = 4 * math.sin(math.tau * time_s / roll_s) + rng.normal(0, 0.1)
-            motion = cv2.getRotationMatrix2D((width / 2, height / 2), roll_deg, 1.1)
+            motion = np.asarray(cv2.getRotationMatrix2D((width / 2, height / 2), roll_deg, 1.1), np.float64)
             motion[:, 2] += rng.normal(0, 0.003 * width, 2)
             motion[1, 2] += 0.02 * height * math.sin(math.tau * time_s / pitch_s)
             moved = cv2.warpAffine(picture, motion, (width, height), borderMode=cv2.BORDER_REFLECT)

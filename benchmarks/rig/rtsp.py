@@ -25,17 +25,20 @@ def free_port() -> int:
 
 
 @contextmanager
-def rtsp_server(login: tuple[str, str] | None = None) -> Iterator[str]:
+def rtsp_server(login: tuple[str, str] | None = None, digest: bool = False) -> Iterator[str]:
     """Yields the server's URL. Anyone may publish; with `login`, only that user may view."""
     port = free_port()
     viewer = {"user": "any"}
-    if login:  # hashed, because mediamtx's config takes only some characters in the clear
+    if login and digest:
+        viewer = {"user": login[0], "pass": login[1]}
+    elif login:  # hashed, because mediamtx's config takes only some characters in the clear
         user, password = (f"sha256:{base64.b64encode(hashlib.sha256(s.encode()).digest()).decode()}" for s in login)
         viewer = {"user": user, "pass": password}
     settings = {
         "logLevel": "error",
         "rtspAddress": f"127.0.0.1:{port}",
         "rtspTransports": ["tcp"],
+        "rtspAuthMethods": ["digest" if digest else "basic"],
         "writeQueueSize": 4096,
         **dict.fromkeys(("rtmp", "hls", "webrtc", "srt"), False),
         "authInternalUsers": [

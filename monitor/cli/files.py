@@ -49,17 +49,14 @@ def detect_pictures(
     detect: Detect = Batcher(partial(engine.detect, min_score=min(least.values()))).detect
 
     def report(picture: Path) -> Iterator[str]:
-        found = [
-            {"kind": kind, "score": round(score, 3), "box": box.rounded()}
-            for kind, score, box in detect([read_rgb(picture)])[0]
-            if score >= least[kind]
-        ]
+        [detections] = detect([read_rgb(picture)])
+        found = [(kind, round(score, 3), box.rounded()) for kind, score, box in detections if score >= least[kind]]
         if as_json:
-            yield json.dumps({"file": str(picture), "detections": found})
+            listed = [{"kind": kind, "score": score, "box": box} for kind, score, box in found]
+            yield json.dumps({"file": str(picture), "detections": listed})
         else:
-            yield f"{picture}: " + (
-                "; ".join("{kind} {score:.2f} at {box}".format(**each) for each in found) or "nothing"
-            )
+            words = "; ".join(f"{kind} {score:.2f} at {box}" for kind, score, box in found)
+            yield f"{picture}: {words or 'nothing'}"
 
     _print_reports(pictures, report)
 

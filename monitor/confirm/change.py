@@ -113,4 +113,4 @@ def _unexplained(first: MatLike, second: MatLike, inside: MatLike, least_step: f
 
 
 def _beyond(values: MatLike, reference: MatLike) -> MatLike:
-    return np.maximum(values - cv2.dilate(reference, _NEIGHBOURS), cv2.erode(reference, _NEIGHBOURS) - values)
+    return cv2.max(values - cv2.dilate(reference, _NEIGHBOURS), cv2.erode(reference, _NEIGHBOURS) - values)

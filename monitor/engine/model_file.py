@@ -45,7 +45,7 @@ class ModelFile:
 
     def write(self, path: Path) -> None:
         partial = path.with_name(f"{path.name}.partial")
-        members = (self.manifest.model_dump_json(indent=2), self.fp16_onnx, self.int8_xml, self.int8_bin)
+        members = (self.manifest.model_dump_json(indent=2).encode(), self.fp16_onnx, self.int8_xml, self.int8_bin)
         with zipfile.ZipFile(partial, "w") as archive:
             for name, content in zip(("manifest.json", *_GRAPHS), members, strict=True):
                 archive.writestr(zipfile.ZipInfo(name), content, zipfile.ZIP_DEFLATED)

@@ -19,7 +19,7 @@ class DeckScene:
         self._plume = Smoke(seed, grey=45) if burning == "smoke" else Flame(seed)
         rng = np.random.default_rng(seed)
         self._outside, self._deck = _sea_and_sky(rng), _deck(rng)
-        self._deck_mask = self._deck.any(axis=2).astype(np.uint8)
+        self._deck_mask = np.asarray(self._deck.any(axis=2), np.uint8)
 
     def picture(self, time_s: float) -> Rgb:
         roll = cv2.getRotationMatrix2D((320, 130), 2.5 * math.sin(time_s * 0.6), 1.1)

@@ -2,12 +2,13 @@
 
 from abc import ABC, abstractmethod
 from functools import cache
+from typing import Any
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-Field = NDArray[np.float32]
+Field = NDArray[np.floating[Any]]  # float32 in fact; numpy's stubs widen it in arithmetic
 Box = tuple[int, int, int, int]
 
 _TEXTURE_PX = 256

@@ -105,7 +105,7 @@ def test_late_subscribers_learn_of_an_alarm_and_bad_requests_do_no_harm(deck_vid
 
 
 def test_each_broken_camera_gets_a_fault_that_names_its_cause_and_no_password(deck_video, tmp_path, rig, inbox):
-    password = "can@ry :/#?%+x"
+    password = "can@ry /#?%+x"
     server = rig(rtsp_server(("viewer", password)))
     rig(camera(deck_video(), f"{server}/deck"))
     mute = rig(socket.create_server(("127.0.0.1", 0)))

@@ -20,7 +20,8 @@ from training.recipe import Recipe, load_recipe
 from training.trainer import Run, train
 from training.weights import load_weights
 
-RECIPES = Path(__file__).parents[2] / "configs/recipes"
+ROOT = Path(__file__).parents[2]
+RECIPES = ROOT / "configs/recipes"
 
 
 @pytest.fixture(scope="module")
@@ -41,12 +42,8 @@ def dataset(tmp_path_factory):
 def test_a_run_pauses_resumes_and_exports_a_model_the_daemon_loads(dataset, tmp_path, run):
     recipe, out = tmp_path / "recipe.toml", tmp_path / "run"
     recipe.write_text("epochs = 2\nbatch = 4\npicture_px = 64\nsimulated_share = 0.1\ndegraded_share = 0.5")
-    # As on a GPU host, which has none of these.
-    (tmp_path / "sitecustomize.py").write_text(
-        "import sys; sys.modules.update(dict.fromkeys(['av', 'zmq', 'pydantic', 'polars', 'openvino']))"
-    )
     (home := tmp_path / "home").mkdir()
-    bare = {"PATH": os.environ["PATH"], "HOME": str(home), "PYTHONPATH": str(tmp_path)}
+    bare = {"PATH": os.environ["PATH"], "HOME": str(home)}
     before = set(dataset.rglob("*"))
     words = ("training", "train", "--data", dataset, "--recipe", recipe, "--out", out)
 
@@ -70,6 +67,18 @@ def test_a_run_pauses_resumes_and_exports_a_model_the_daemon_loads(dataset, tmp_
     detected = run("monitor", "detect", dataset / "images/val/1.jpg", "--model", model, "--json", "--min-score", 0)
     assert "model mine runs on openvino-int8" in detected.stderr
     assert json.loads(detected.stdout)["detections"]
+
+
+def test_the_gpu_host_script_returns_weights_without_the_daemons_libraries(dataset, tmp_path, run):
+    absent = ["av", "openvino", "polars", "pydantic", "typer", "zmq"]
+    (tmp_path / "sitecustomize.py").write_text(f"import sys; sys.modules.update(dict.fromkeys({absent}))")
+    (tmp_path / "recipe.toml").write_text("batch = 4\npicture_px = 64")
+    pack_dataset(dataset, tmp_path / "dataset.tar.gz", 10**6)
+    options = ("--recipe", tmp_path / "recipe.toml", "--work", tmp_path / "work", "--pause-after-minutes", 0)
+    environment = os.environ | {"PYTHONPATH": str(tmp_path)}
+    result = run("scripts.train_on_gpu_host", tmp_path, tmp_path / "out", *options, cwd=ROOT, env=environment)
+    assert result.returncode == 0, result.stderr
+    assert load_weights(tmp_path / "out/last.safetensors").architecture == Architecture()
 
 
 def test_a_time_budget_ends_a_run_long_before_its_epochs(dataset, tmp_path):
@@ -97,7 +106,7 @@ def test_the_paper_recipe_is_table_3():
 
 
 def test_the_shipped_weights_fit_the_cpu_recipe():
-    shipped = load_weights(RECIPES.parents[1] / "training/pretrained/default.safetensors")
+    shipped = load_weights(ROOT / "training/pretrained/default.safetensors")
     assert shipped.architecture == load_recipe(RECIPES / "cpu.toml").network
 
 
