@@ -6,8 +6,9 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import asdict
+from io import TextIOWrapper
 from pathlib import Path
-from typing import Annotated, Any, get_type_hints
+from typing import Annotated, Any, cast, get_type_hints
 
 import typer
 from rich.console import Console
@@ -102,7 +103,8 @@ def blend(
 
     A setting given as A:B is drawn from that range for each picture.
     """
-    settings = Settings(**{k: parse_span(k, value) if isinstance(value, str) else value for k, value in chosen.items()})
+    chosen |= {name: parse_span(name, value) for name, value in chosen.items() if isinstance(value, str)}
+    settings = Settings(**chosen)
     from augment.blending import run
     from augment.blending.remover import Remover
     from augment.blending.sources import Inputs
@@ -202,7 +204,7 @@ def report(
         typer.echo(json.dumps(summary))
     else:
         _print_table("Counts", summary["counts"])
-        _print_table("Boxes (10th / 50th / 90th percentile)", summary["boxes"])
+        _print_table("Percentiles 10 / 50 / 90", summary["boxes"])
         for problem in summary["problems"]:
             typer.echo(problem)
     _finish(f"{len(summary['problems'])} label problems", job, as_json)
@@ -218,6 +220,7 @@ def _print_table(title: str, columns: dict[str, dict[str, Any]]) -> None:
 
 
 def main() -> None:
+    cast("TextIOWrapper", sys.stdout).reconfigure(errors="backslashreplace")  # file names from old zip files
     try:
         run_app(app)
     except ModuleNotFoundError as error:

@@ -24,7 +24,7 @@ def fingerprint(picture: Image.Image) -> str:
     Weighting by frequency and taking the root keeps a horizon, which all seas share, from outweighing
     the detail that tells them apart. Unlike a hash of signs, it is steady on smooth skies.
     """
-    grey = picture.convert("L")
+    grey = picture.convert("RGB").convert("L")  # Pillow has no direct way from Lab
     if picture.has_transparency_data:  # what lies under a transparent pixel is arbitrary
         grey = Image.composite(grey, Image.new("L", grey.size, 128), picture.convert("RGBA"))
     small = np.asarray(grey.resize((_THUMBNAIL_PX, _THUMBNAIL_PX), Image.Resampling.BOX), np.float32)

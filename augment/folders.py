@@ -1,6 +1,7 @@
 """Finding the pictures, labels and class names in a folder, however it is laid out."""
 
 import os
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -51,8 +52,8 @@ def list_dataset(folder: Path) -> list[Entry]:
     if any(dict(enumerate(KINDS)).get(number) != name.casefold() for number, name in names.items()):
         raise ShipfireError(f"{folder}: its classes are {names}, not 0 fire and 1 smoke; {advice}")
     if not any(entry.label for entry in entries):
-        if foreign := annotation_files(folder):
-            raise ShipfireError(f"{folder}: {foreign[0].name} looks like labels that are not YOLO's; {advice}")
+        if foreign := next(filter(_holds_boxes, annotation_files(folder)), None):
+            raise ShipfireError(f"{folder}: {foreign.name} looks like labels that are not YOLO's; {advice}")
         if (folder / "images").is_dir() and not (folder / "labels").is_dir():
             raise ShipfireError(f"{folder}: images/ has no labels/ beside it; make an empty one if nothing burns")
     return entries
@@ -66,6 +67,12 @@ def annotation_files(folder: Path) -> list[Path]:
     """The files that may be LabelMe, COCO or VOC."""
     found = (path for path in folder.rglob("*") if path.suffix.lower() in (".json", ".xml"))
     return sorted(path for path in found if path.is_file() and not is_hidden(path, folder))
+
+
+def _holds_boxes(path: Path) -> bool:
+    """A glance at the start, which tells labels from the sidecar files of photo tools."""
+    with path.open("rb") as file:
+        return bool(re.search(rb'"(shapes|annotations|images|categories)"|<annotation', file.read(1 << 16)))
 
 
 def dataset_root(folder: Path) -> Path:

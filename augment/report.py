@@ -110,6 +110,7 @@ def _plot(rows: Rows, path: Path) -> None:
     """Where the boxes' centres lie and how large the boxes are, as in the Ship-Fire Net paper's Figure 12."""
     from matplotlib.colors import LinearSegmentedColormap, PowerNorm
     from matplotlib.figure import Figure
+    from matplotlib.ticker import MaxNLocator
 
     figure = Figure(figsize=(9, 8), layout="constrained")
     for number, (positions, sizes) in enumerate(figure.subplots(2, 2)):
@@ -120,10 +121,10 @@ def _plot(rows: Rows, path: Path) -> None:
             (sizes, "sizes", 3, ("width", "height")),
         ):
             *_, mesh = axes.hist2d(
-                *own[:, column : column + 2].T, _BINS, [[0, 1]] * 2, cmap=shades, norm=PowerNorm(0.5)
+                own[:, column], own[:, column + 1], bins=_BINS, range=[[0, 1]] * 2, cmap=shades, norm=PowerNorm(0.5)
             )
             mesh.set_clim(0, max(mesh.get_array().max(), 1))
-            figure.colorbar(mesh, label="boxes", shrink=0.8)
+            figure.colorbar(mesh, label="boxes", shrink=0.8, ticks=MaxNLocator(5, integer=True))
             axes.set(
                 title=f"{KINDS[number]}: {title} of {len(own):,} boxes", xlabel=names[0], ylabel=names[1], aspect=1
             )

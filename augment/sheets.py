@@ -18,6 +18,7 @@ def with_boxes(picture: Image.Image, rows: Rows) -> Image.Image:
     pen = ImageDraw.Draw(shown)
     weight = max(round(max(picture.size) / 320), 1)
     for kind, box in zip(map(int, rows[:, 0]), corners(rows, picture.size).tolist(), strict=True):
+        pen.rectangle([box[0] - 1, box[1] - 1, box[2] + 1, box[3] + 1], outline="black")  # red is lost on a sunset
         pen.rectangle(box, outline=COLOURS[kind], width=weight)
         if weight > 1:
             pen.text((box[0] + 2 * weight, box[1] + weight), KINDS[kind], COLOURS[kind], font_size=6 * weight)

@@ -1,6 +1,6 @@
 """Times `shipfire-augment blend` against the same steps written plainly in Pillow, on the same cores.
 
-    python benchmarks/blend.py --ships DIR --seas DIR --model-dir DIR
+    python -m benchmarks.blend --ships DIR --seas DIR --model-dir DIR
 
 Both sides start from the same cut-outs, made beforehand, and apply every step of the object-extraction
 paper over its full range. Ours is timed as the whole command, start-up included, and also writes labels
@@ -54,7 +54,7 @@ RANGES: dict[str, tuple[float, float]] = {
 
 @cache
 def _sources(folder: Path) -> tuple[list[Image.Image], list[Image.Image]]:
-    ships = [Image.open(path) for path in sorted(folder.glob("ships/*.png"))]
+    ships = [Image.open(path).convert("RGBA") for path in sorted(folder.glob("ships/*.png"))]
     seas = [Image.open(path).convert("RGB") for path in sorted(folder.glob("seas/*"))]
     return ships, [ImageOps.contain(sea, (SIZE, SIZE), Image.Resampling.LANCZOS) for sea in seas]
 
@@ -116,7 +116,7 @@ def _timed(name: str, count: int, work: Callable[[], Result]) -> tuple[float, fl
 
 def _ours(folder: Path, count: int, workers: int) -> float:
     """Runs the command; returns its peak memory in MB."""
-    settings = RANGES | {"count": count, "workers": workers, "size": SIZE}
+    settings: dict[str, object] = {**RANGES, "count": count, "workers": workers, "size": SIZE}
     settings |= {"colour": COLOUR, "flip_vertical": 0.5, **dict.fromkeys(_NOT_IN_THE_PAPER, 0)}
     command = [sys.executable, "-m", "augment", "blend", "--white-balance", "--equalise", "--erase"]
     command += [f"--ships={folder / 'ships'}", f"--seas={folder / 'seas'}", f"--out={folder / 'ours'}"]
@@ -143,9 +143,10 @@ def main(
     seas: Annotated[Path, typer.Option(help=f"Seas; the first {_PAPER_SEAS} are used, as in the paper.")],
     model_dir: Path | None = None,
     count: int = 11_440,
-    pillow_count: Annotated[int, typer.Option(help="Pillow's pace is steady, so fewer will do.")] = 1_144,
+    pillow_count: Annotated[int | None, typer.Option(help="Time Pillow on fewer pictures.")] = None,
     workers: int = usable_cores(),
 ) -> None:
+    pillow_count = pillow_count or count
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
         for name in ("ships", "seas"):

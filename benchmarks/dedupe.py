@@ -1,6 +1,6 @@
 """Times `dedupe` on a folder, and counts how many planted copies it catches.
 
-python benchmarks/dedupe.py PICTURES [--count N] [--planted N]
+python -m benchmarks.dedupe PICTURES [--count N] [--planted N]
 """
 
 import tempfile

@@ -35,14 +35,16 @@ class Controls:
             return lambda values: Span(*sorted(end(values) for end in ends))
         if default is None:
             fixed = self._keep(gr.Checkbox(label=f"Set the {knob.title.lower()}"))
-            slider = self._slider(knob, knob.low)
+            slider = self._slider(knob, knob.low, ticks=fixed)
             return lambda values: slider(values) if values[fixed] else None
         return self._slider(knob, default)
 
-    def _slider(self, knob: Knob, value: float, end: str = "") -> Callable[[Values], float]:
+    def _slider(self, knob: Knob, value: float, end: str = "", ticks: Any = None) -> Callable[[Values], float]:
         slider = self._keep(
             gr.Slider(knob.low, knob.high, value, step=knob.step, label=knob.title + end, info=knob.help)
         )
+        if ticks is not None:  # a slider that was moved is meant to count
+            slider.input(None, None, ticks, js="() => true")
         return lambda values: (int if knob.step == 1 else float)(values[slider])
 
     def _keep(self, component: Any) -> Any:

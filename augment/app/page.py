@@ -1,12 +1,14 @@
 """The page: uploads and box marking, the settings, previews, and the download."""
 
 import html
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import gradio as gr
+from gradio.utils import get_upload_folder
 from PIL import Image, ImageDraw
 
 from augment.app.controls import Controls, Values
@@ -22,16 +24,20 @@ _SHOWN_PX = 900
 _TYPES = sorted(SUFFIXES)
 
 
+def _as_text(message: str) -> str:
+    """Gradio shows messages as HTML, and ours quote file names, after a scratch folder the user never saw."""
+    return html.escape(re.sub(re.escape(get_upload_folder()) + r"/\w+/", "", message))
+
+
 @contextmanager
 def _explained(job: Job | None = None) -> Iterator[None]:
-    """Gradio shows its messages as HTML, and ours quote file names."""
     try:
         yield
     except (ShipfireError, OSError) as error:
-        raise gr.Error(html.escape(str(error)), duration=None, print_exception=False) from None
+        raise gr.Error(_as_text(str(error)), duration=20, print_exception=False) from None
     finally:
         for reason in job.skipped if job else ():
-            gr.Warning(html.escape(f"skipped {reason}"))
+            gr.Warning(_as_text(f"skipped {reason}"))
 
 
 def _small(ship: str) -> Image.Image:
@@ -64,24 +70,23 @@ def _click(ship: str, boxes: str, kind: str, first: Corner, click: gr.SelectData
     return with_boxes(picture, rows), None, format_labels(rows)
 
 
-def _ship_form() -> tuple[gr.File, gr.Textbox, gr.Checkbox]:
-    ship = gr.File(label="Ship picture", file_types=_TYPES, height=140, elem_id="ship")
-    marked = gr.Image(label="Click two corners to mark a box", interactive=False, buttons=[], elem_id="marked")
+def _marking(ship: gr.File) -> tuple[gr.Textbox, gr.Checkbox]:
+    kind = gr.Radio(KINDS, value=KINDS[0], label="Click two corners in the picture to mark")
+    # A label would lie over the picture's corner and take the clicks there.
+    marked = gr.Image(show_label=False, interactive=False, buttons=[], elem_id="marked")
+    not_burning = gr.Checkbox(label="This ship is not on fire")
+    boxes = gr.Textbox(label="Boxes", info="YOLO lines: class x y width height (0 is fire, 1 smoke)", lines=2)
     with gr.Row():
-        kind = gr.Radio(KINDS, value=KINDS[0], label="Mark as")
-        not_burning = gr.Checkbox(label="This ship is not on fire")
-    boxes = gr.Textbox(label="Boxes", info="One a line: class (0 fire, 1 smoke), x, y, width, height", lines=2)
-    with gr.Row():
-        label_file = gr.UploadButton("Load a YOLO label file", file_types=[".txt"], size="md")
+        label_file = gr.UploadButton("Load label file", file_types=[".txt"], size="md", elem_id="labels")
         clear = gr.Button("Clear boxes", size="md")
     first = gr.State(None)
-    shown = {"fn": _show, "inputs": [ship, boxes], "outputs": [marked, first]}
+    shown: dict[str, Any] = {"fn": _show, "inputs": [ship, boxes], "outputs": [marked, first]}
     ship.change(lambda: ("", False), None, [boxes, not_burning]).then(**shown)
     label_file.upload(_load_boxes, label_file, boxes).success(**shown)
     clear.click(lambda: "", None, boxes).then(**shown)
     boxes.blur(**shown)
     marked.select(_click, [ship, boxes, kind, first], [marked, first, boxes], show_progress="hidden")
-    return ship, boxes, not_burning
+    return boxes, not_burning
 
 
 def build_page(studio: Studio) -> gr.Blocks:
@@ -90,10 +95,11 @@ def build_page(studio: Studio) -> gr.Blocks:
         gr.Markdown("# Blend a ship fire dataset\nThe ship is cut out and put on each sea. Its boxes go with it.")
         with gr.Row():
             with gr.Column(scale=3):
-                ship, boxes, not_burning = _ship_form()
+                ship = gr.File(label="Ship picture", file_types=_TYPES, height=140, elem_id="ship")
                 seas = gr.File(
                     label="Sea pictures", file_count="multiple", file_types=_TYPES, height=140, elem_id="seas"
                 )
+                boxes, not_burning = _marking(ship)
             with gr.Column(scale=4):
                 controls = Controls()
             with gr.Column(scale=4):
@@ -103,12 +109,12 @@ def build_page(studio: Studio) -> gr.Blocks:
                     seed = gr.Number(0, label="Seed", precision=0, minimum=0, maximum=2**53)
                 with gr.Row():
                     preview_button, generate_button = gr.Button("Preview"), gr.Button("Generate", variant="primary")
-                gallery = gr.Gallery(label="Pictures with their boxes", columns=2, buttons=[], elem_id="pictures")
+                status = gr.Textbox(label="Result", interactive=False)
+                download = gr.DownloadButton("Download", interactive=False, elem_id="download")
+                gallery = gr.Gallery(show_label=False, columns=2, object_fit="contain", buttons=[], elem_id="pictures")
                 cutout = gr.Image(
                     label="Cut-out", interactive=False, format="png", height=220, buttons=["download"], elem_id="cutout"
                 )
-                status = gr.Textbox(label="Result", interactive=False)
-                download = gr.File(label="Download", interactive=False, elem_id="download")
 
         def order(values: Values) -> Order:
             return Order(
@@ -124,12 +130,13 @@ def build_page(studio: Studio) -> gr.Blocks:
             with _explained(job := Job()):
                 return studio.preview(order(values), job)
 
-        def generate(values: Values, progress: gr.Progress = gr.Progress()) -> tuple[str, list[Image.Image], str]:  # noqa: B008
+        def generate(values: Values, progress: gr.Progress = gr.Progress()) -> tuple[Any, ...]:  # noqa: B008
             job = Job(progress=lambda stage, done, total: progress((done, total), desc=stage, unit="pictures"))
             with _explained(job):
                 archive, shown = studio.generate(order(values), values[folder], int(values[count]), job)
                 out = studio.output_folder(values[folder])
-            return str(archive), shown, f"{out}: {values[count]} pictures; {len(job.skipped)} skipped"
+            result = f"{out}: {values[count]} pictures; {len(job.skipped)} skipped"
+            return gr.DownloadButton(value=archive, interactive=True), shown, result
 
         form = {ship, boxes, not_burning, seas, seed, count, folder, *controls.components}
         preview_button.click(preview, form, [cutout, gallery])

@@ -23,7 +23,7 @@ _POLICY = b"default-src 'self' 'unsafe-inline' 'unsafe-eval' data: blob:; frame-
 
 
 def _own_content_only(app: ASGIApp) -> ASGIApp:
-    """Gradio's page asks other hosts for scripts and fonts; this tells the browser not to."""
+    """Whatever Gradio's page asks for, the browser is to fetch nothing from other hosts."""
 
     async def guarded(scope: Scope, receive: Receive, send: Send) -> None:
         async def with_policy(message: Message) -> None:
@@ -55,6 +55,7 @@ def serve(root: Path, port: int, remover: Callable[[Image.Image], Pixels]) -> No
         page = build_page(Studio(root, Path(scratch), remover))
         # Checking the Host header keeps a web page from reaching the app under a name of its own.
         guards = [Middleware(TrustedHostMiddleware, allowed_hosts=[_HOST, "localhost"]), Middleware(_own_content_only)]
+        theme = gr.themes.Default(font=["system-ui", "sans-serif"], font_mono=["monospace"])
         page.launch(
             server_name=_HOST,
             server_port=port,
@@ -64,7 +65,7 @@ def serve(root: Path, port: int, remover: Callable[[Image.Image], Pixels]) -> No
             enable_monitoring=False,
             footer_links=[],
             max_file_size="100mb",
-            theme=gr.themes.Default(font=["system-ui", "sans-serif"], font_mono=["monospace"]),
+            theme=theme.set(body_text_color_subdued="*neutral_500"),
             app_kwargs={"middleware": guards},
             quiet=True,
             prevent_thread_lock=True,

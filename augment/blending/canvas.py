@@ -9,6 +9,7 @@ from augment.labels import Rows, as_rows, row_from_corners
 
 ERASED = 114  # the grey that YOLO pads with
 _LEAST_SIDE_PX = 3
+_LEAST_SPARED = 0.1  # below this, blur has spread the object far beyond its box
 _LEAST_CONTRAST = 6  # levels; fainter than this is lost in a camera's noise
 
 
@@ -55,7 +56,8 @@ class Canvas:
             x, y, width, height = cv2.boundingRect(visible(region.mask.pixels))
             # What a Gaussian leaves of the middle of a rectangle.
             spared = math.prod(math.erf(side / (8**0.5 * blur_px)) for side in (width, height)) if blur_px else 1
-            if min(width, height) >= _LEAST_SIDE_PX and contrast * contrast_left * spared >= _LEAST_CONTRAST:
+            shows = spared >= _LEAST_SPARED and contrast * contrast_left * spared >= _LEAST_CONTRAST
+            if shows and min(width, height) >= _LEAST_SIDE_PX:
                 left, top = region.mask.x + x, region.mask.y + y
                 rows.append(row_from_corners(region.kind, (left, top, left + width, top + height), self.size_wh))
         return as_rows(rows)

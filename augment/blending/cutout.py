@@ -10,13 +10,13 @@ from augment.blending.layers import Layer, Pixels, trimmed
 from augment.blending.mattes import Box, Field, find_matte, oval, ramp, soften
 from augment.labels import FIRE, Rows, corners
 
-_LEAST_SHIP = 0.003  # share of the picture; less is the model's noise
+_LEAST_SHIP = 0.01  # share of the picture; less is the model's noise, or too few pixels to enlarge
 _LEAST_PLUME_PX = 16
 
 
 def has_own_alpha(picture: Image.Image) -> bool:
     """Screenshots often carry an alpha channel with nothing cut out."""
-    return picture.has_transparency_data and np.mean(np.asarray(picture.convert("RGBA"))[..., 3] < 128) > 0.002
+    return picture.has_transparency_data and bool(np.mean(np.asarray(picture.convert("RGBA"))[..., 3] < 128) > 0.002)
 
 
 def cut_ship(picture: Image.Image, rows: Rows, remover: Callable[[Image.Image], Pixels]) -> Layer | None:
@@ -24,10 +24,11 @@ def cut_ship(picture: Image.Image, rows: Rows, remover: Callable[[Image.Image], 
     if has_own_alpha(picture):
         return _as_given(np.asarray(picture.convert("RGBA").convert("RGBa")), rows)
     rgb = np.asarray(picture.convert("RGB"))
-    hull = _firm(remover(picture.convert("RGB")))
-    boxes = _boxes(rows, rgb)
-    if not boxes and hull.mean() < _LEAST_SHIP:
+    mask, boxes = remover(picture.convert("RGB")), _boxes(rows, rgb)
+    blank = rgb.std(axis=(0, 1)).max() < 2  # rembg stretches its answer, so it finds a subject even there
+    if not boxes and (blank or np.mean(mask > 127) < _LEAST_SHIP):
         return None
+    hull = _firm(mask, in_pieces=bool(boxes))
     shapes = [(kind, _shape(rgb, kind, box)) for kind, box in boxes]
     smoke = np.max([np.zeros_like(hull), *(shape for kind, shape in shapes if kind != FIRE)], axis=0)
     flames = np.max([np.zeros_like(hull), *(shape for kind, shape in shapes if kind == FIRE)], axis=0)
@@ -35,6 +36,7 @@ def cut_ship(picture: Image.Image, rows: Rows, remover: Callable[[Image.Image], 
     # Flames keep a little of what surrounds them, or they look stuck on.
     flames = np.maximum(flames, ramp(soften(flames, 1.5 * unit), 0.08, 0.45))
     if boxes:
+        hull = np.maximum(hull, _footing(hull, flames, unit))
         hull = np.maximum(hull, _between(np.maximum.reduce([hull, flames, smoke]), np.maximum(flames, smoke), unit))
     known = np.maximum(hull, flames) > 0.5
     for _, (x0, y0, x1, y1) in boxes:
@@ -98,15 +100,29 @@ def _shape(rgb: Pixels, kind: int, box: Box) -> Field:
     return oval(rgb.shape, box) if matte is None else matte
 
 
-def _firm(mask: Pixels) -> Field:
-    """The model's doubt would show as a see-through hull, its specks as litter and its rim as a halo."""
+def _firm(mask: Pixels, in_pieces: bool) -> Field:
+    """The model's doubt would show as a see-through hull, its specks as litter and its rim as a halo.
+
+    Smoke can part a ship into pieces. Without it, a second piece is an island or a ship that would hang in the air.
+    """
     sure = mask.astype(np.float32) / 255
-    _, parts, stats, _ = cv2.connectedComponentsWithStats((sure > 0.12).view(np.uint8))
-    areas = stats[:, cv2.CC_STAT_AREA]
-    large = areas >= 0.15 * areas[1:].max(initial=0)
+    _, parts = cv2.connectedComponents((sure > 0.12).view(np.uint8))
+    weights = np.bincount(parts.ravel(), sure.ravel() ** 4)
+    large = weights >= (0.1 if in_pieces else 1) * weights[1:].max(initial=0)
     large[0] = False
     solid = ramp(sure, 0.12, 0.45) * large[parts]
     return soften(cv2.erode(solid, np.ones((3, 3), np.uint8)), 0.7)
+
+
+def _footing(hull: Field, flames: Field, unit: float) -> Field:
+    """What lies under the flames, if the model took the fire for the subject and left out what is burning."""
+    x, y, width, height = cv2.boundingRect((flames > 0.5).view(np.uint8))
+    base = y + height
+    below = hull[base - round(2 * unit) : base + round(4 * unit), x : x + width]
+    if not below.size or (below > 0.5).any(axis=0).mean() > 0.5:
+        return np.zeros_like(hull)
+    reach, depth = round(10 * unit), round(9 * unit)
+    return oval(hull.shape, (x - reach, base - depth - reach // 2, x + width + reach, base + depth))
 
 
 def _between(kept: Field, plumes: Field, unit: float) -> Field:
@@ -126,7 +142,7 @@ def _fade(known: Pixels, depth_px: float | Field) -> Field:
     lumps = np.random.default_rng(0).uniform(0, 0.45, (14, 14)).astype(np.float32)
     start = cv2.resize(lumps, known.shape[::-1], interpolation=cv2.INTER_CUBIC).clip(0)
     rise = ramp(distance / depth_px - start, 0, 0.7)
-    return rise * rise * (3 - 2 * rise)
+    return np.asarray(rise * rise * (3 - 2 * rise))
 
 
 def _layer(rgb: Pixels, alpha: Field, shapes: list[tuple[int, Field]]) -> Layer | None:

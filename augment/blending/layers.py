@@ -73,10 +73,8 @@ class Pose:
 
     def matrix(self, layer: Layer) -> Matrix:
         cos, sin = math.cos(math.radians(self.angle)), math.sin(math.radians(self.angle))
-        signs = (-1 if self.flip else 1, -1 if self.flip_vertical else 1, 1)
-        turned = np.array([[cos, sin, 0], [-sin, cos, 0], [0, 0, 1]]) @ np.diag(
-            [self.scale, self.scale, 1] * np.array(signs)
-        )
+        scales = (-self.scale if flipped else self.scale for flipped in (self.flip, self.flip_vertical))
+        turned: Matrix = np.array([[cos, sin, 0], [-sin, cos, 0], [0, 0, 1]]) @ np.diag([*scales, 1])
         left, top, _ = (turned @ layer.outline).min(axis=1)
         return _shift(self.x - left, self.y - top) @ turned
 

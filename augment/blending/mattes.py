@@ -49,7 +49,7 @@ def _flame(rgb: Pixels) -> Field:
     red, green, blue = cv2.split(rgb.astype(np.float32))
     warm = ramp(red - blue, 30, 90) * ramp(red, 110, 190) * ramp(red - green, -25, -5)
     among_warm = ramp(soften(warm, max(min(warm.shape) / 8, 1)), 0.15, 0.35)
-    return np.maximum(warm, ramp(np.minimum(red, green), 200, 235) * among_warm)
+    return cv2.max(warm, ramp(np.minimum(red, green), 200, 235) * among_warm)
 
 
 def _smoke(rgb: Pixels, xyxy: Box) -> Field:
@@ -61,8 +61,9 @@ def _smoke(rgb: Pixels, xyxy: Box) -> Field:
     box = np.s_[y0 - top : y1 - top, x0 - left : x1 - left]
     guess = np.full(around.shape[:2], cv2.GC_BGD, np.uint8)
     guess[box] = cv2.GC_PR_FGD
-    shrink = min(_GRABCUT_PX / max(guess.shape), 1)
-    size_wh = max(round(guess.shape[1] * shrink), 1), max(round(guess.shape[0] * shrink), 1)
+    height, width = around.shape[:2]
+    shrink = min(_GRABCUT_PX / max(width, height), 1)
+    size_wh = max(round(width * shrink), 1), max(round(height * shrink), 1)
     small = cv2.resize(guess, size_wh, interpolation=cv2.INTER_NEAREST_EXACT)
     if not 5 <= np.count_nonzero(small == cv2.GC_PR_FGD) <= small.size - 5:  # it fits five colours to each side
         return np.zeros((y1 - y0, x1 - x0), np.float32)
@@ -71,4 +72,4 @@ def _smoke(rgb: Pixels, xyxy: Box) -> Field:
     colours = cv2.resize(around, size_wh, interpolation=cv2.INTER_AREA)
     cv2.grabCut(colours, small, (0, 0, 0, 0), models[0], models[1], 3, cv2.GC_INIT_WITH_MASK)
     found = soften((small == cv2.GC_PR_FGD).astype(np.float32), 1.2)
-    return cv2.resize(ramp(found, 0.3, 1), around.shape[1::-1])[box]
+    return cv2.resize(ramp(found, 0.3, 1), (width, height))[box]

@@ -38,10 +38,10 @@ class Remover:
             raise SetupError("cutting ships out needs a runtime: install shipfire's [onnx] extra, or [gpu] on a GPU")
         # rembg imports a matting library that we never call and that compiles for a minute on first import.
         os.environ.setdefault("NUMBA_DISABLE_JIT", "1")
+        os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # read once, as the runtime is imported
         import onnxruntime
         from rembg.sessions.u2net import U2netSession
 
-        onnxruntime.disable_telemetry_events()
         model = self._find(U2netSession)
         log.info("cutting out with %s", model)
         local = type("LocalSession", (U2netSession,), {"download_models": staticmethod(lambda: model)})

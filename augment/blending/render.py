@@ -87,7 +87,7 @@ def _cast_shadow(canvas: Canvas, hull: Patch) -> None:
     depth, start = max(min(height, hull.pixels.shape[1]) // 16, 1), height * 3 // 4
     lower = cv2.copyMakeBorder(hull.pixels[start:], 0, 2 * depth, 0, 0, cv2.BORDER_CONSTANT)
     smeared = cv2.blur(lower, (1, 2 * depth + 1), anchor=(0, 2 * depth), borderType=cv2.BORDER_CONSTANT)
-    shadow = cv2.multiply(smeared, ~lower, scale=0.6 / 255)[: len(canvas.rgb) - hull.y - start]
+    shadow = cv2.multiply(smeared, cv2.bitwise_not(lower), scale=0.6 / 255)[: len(canvas.rgb) - hull.y - start]
     canvas.darken(Patch(shadow, hull.x, hull.y + start))
 
 
@@ -122,5 +122,5 @@ def _simulate(plume: Plume) -> Layer | None:
     black, white = (np.full((_SIMULATED_PX, width, 3), level, np.uint8) for level in (0, 255))
     for ground in (black, white):
         painter.draw(ground, (0, 0, width, _SIMULATED_PX), time_s)
-    alpha = ~cv2.subtract(white, black)[..., 1]
+    alpha = cv2.bitwise_not(cv2.subtract(white, black))[..., 1]
     return trimmed(np.dstack([black, alpha]), [(plume.kind, alpha)])

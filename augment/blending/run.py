@@ -2,6 +2,7 @@
 
 import fcntl
 import json
+import logging
 import os
 import shutil
 from collections.abc import Callable, Iterator
@@ -24,6 +25,7 @@ from augment.output import check_outside, write_data_yaml, write_whole
 from augment.records import RECORDS, VERSION
 from monitor.errors import ShipfireError
 
+log = logging.getLogger(__name__)
 MANIFEST = "blend.json"
 _WORK = ".work"
 _JPEG_QUALITY = 92
@@ -49,7 +51,7 @@ class Blend:
             if (settings.x or 0) >= width or (settings.y or 0) >= height:
                 raise ShipfireError(
                     f"{background.source.name}: the position is outside this background, which comes out "
-                    f"{width}x{height}; lower --x or --y, or raise --size"
+                    f"{width}x{height}; lower x or y, or raise the size"
                 )
         return sources
 
@@ -67,6 +69,10 @@ def blend(run: Blend, out: Path, count: int, remover: Callable[[Image.Image], Pi
         sources = run.prepare(out / _WORK, remover, job)
         manifest["sources"] = sources.digest
         _check_same_run(out, manifest)
+        if sources.burning and not sources.sound:
+            log.warning(
+                "every ship is on fire; blend ships without fire too, or a network learns that pasted ones burn"
+            )
         write_whole(out / MANIFEST, json.dumps(manifest, indent=2).encode() + b"\n")
         made = _write_pictures(run, sources, out, recorded, count, job)
         shutil.rmtree(out / _WORK)
@@ -89,8 +95,7 @@ def _claimed(out: Path) -> Iterator[None]:
         try:
             yield
         except ShipfireError:  # unlike an interruption, a refusal leaves nothing behind
-            if not (out / MANIFEST).exists():
-                shutil.rmtree(out / _WORK if existed else out, ignore_errors=True)
+            shutil.rmtree(out / _WORK if existed or (out / MANIFEST).exists() else out, ignore_errors=True)
             raise
     finally:
         os.close(lock)

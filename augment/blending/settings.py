@@ -18,6 +18,10 @@ class Span:
     low: float
     high: float
 
+    def __post_init__(self) -> None:
+        """1 and 1.0 must be stored alike."""
+        vars(self).update(low=float(self.low), high=float(self.high))
+
     def __str__(self) -> str:
         return f"{self.low:g}" if self.low == self.high else f"{self.low:g}:{self.high:g}"
 
@@ -57,9 +61,9 @@ class Settings:
     colour: float = _knob(0.04, PICTURE, "Colour change", "Largest change to each channel's gain")
     swap_channels: float = _knob(0.0, PICTURE, "Swap channels", "Share with red, green and blue in another order")
     white_balance: bool = _knob(False, PICTURE, "Apply white balance", "Grey-world white balance")
-    contrast: Span = _knob(Span(0.9, 1.15), PICTURE, "Contrast factor", "Contrast factor; 1 changes nothing", 0.5, 3)
+    contrast: Span = _knob(Span(0.9, 1.15), PICTURE, "Contrast factor", "A factor; 1 changes nothing", 0.5, 3)
     equalise: bool = _knob(False, PICTURE, "Equalise histogram", "Spread the brightness evenly")
-    sharpness: Span = _knob(Span(0.8, 1.4), PICTURE, "Sharpness factor", "Sharpness factor; 1 changes nothing", 0.5, 3)
+    sharpness: Span = _knob(Span(0.8, 1.4), PICTURE, "Sharpness factor", "A factor; 1 changes nothing", 0.5, 3)
     erase: bool = _knob(False, PICTURE, "Apply random crop", "Erase a rectangle at a random place")
     erase_width: Span = _knob(Span(30, 150), PICTURE, "Random crop width", "Erased width in pixels", 10, 500, 1)
     erase_height: Span = _knob(Span(30, 150), PICTURE, "Random crop height", "Erased height in pixels", 10, 500, 1)

@@ -19,7 +19,7 @@ from augment.folders import Entry, list_dataset
 from augment.job import Job
 from augment.labels import Rows, read_labels
 from augment.output import write_whole
-from augment.records import Source
+from augment.records import VERSION, Source
 from monitor.errors import ShipfireError
 from monitor.pictures import open_picture
 
@@ -27,6 +27,7 @@ log = logging.getLogger(__name__)
 DAYLIGHT = (140.0, 145.0, 150.0)  # assumed for a cut-out that comes without its scene
 _CACHE_PIXELS = 60_000_000
 _LEAST_SOURCE_PX = 640
+_MAX_BOXES = 50  # each gets a matte as large as the picture
 
 
 @dataclass(frozen=True)
@@ -82,6 +83,8 @@ class Sources:
 
     def _open(self, entry: Entry, role: str) -> tuple[Image.Image, Rows, Source]:
         picture, rows = open_picture(entry.path), read_labels(entry.label)
+        if len(rows) > _MAX_BOXES:
+            raise ShipfireError(f"{entry.label}: {len(rows)} boxes, but a picture to cut from may have {_MAX_BOXES}")
         with entry.path.open("rb") as file:
             source = Source(role, entry.name, hashlib.file_digest(file, "sha256").hexdigest(), fingerprint(picture))
         picture = picture.convert("RGBA" if picture.has_transparency_data else "RGB")
@@ -120,7 +123,7 @@ class Sources:
         return [self._stock(source, picture, rows.tobytes() + bytes(number), layer) for number, layer in plumes]
 
     def _stock(self, source: Source, picture: Image.Image, variant: bytes, make: Layer | Callable[[], Layer]) -> Stock:
-        key = hashlib.sha256(f"{source.role} {self._size} {source.sha256}".encode() + variant)
+        key = hashlib.sha256(f"{VERSION} {source.role} {self._size} {source.sha256}".encode() + variant)
         file = self._folder / f"{key.hexdigest()}.npz"
         if not file.exists():
             _save(file, make() if callable(make) else make)
@@ -132,7 +135,7 @@ class Sources:
 
 def _training_entries(folders: Sequence[Path]) -> list[Entry]:
     """Blends are for training, so what a dataset holds out stays out of them."""
-    found = {}
+    found: dict[Path, Entry] = {}
     for folder in folders:
         entries = list_dataset(folder)
         usable = [entry for entry in entries if entry.split not in ("val", "test")]
