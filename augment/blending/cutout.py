@@ -118,7 +118,7 @@ def _footing(hull: Field, flames: Field, unit: float) -> Field:
     """What lies under the flames, if the model took the fire for the subject and left out what is burning."""
     x, y, width, height = cv2.boundingRect((flames > 0.5).view(np.uint8))
     base = y + height
-    below = hull[base - round(2 * unit) : base + round(4 * unit), x : x + width]
+    below = (hull * (1 - flames))[base - round(2 * unit) : base + round(4 * unit), x : x + width]
     if not below.size or (below > 0.5).any(axis=0).mean() > 0.5:
         return np.zeros_like(hull)
     reach, depth = round(10 * unit), round(9 * unit)
