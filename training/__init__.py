@@ -1,5 +1,6 @@
 """Ship-Fire Net: the network, its training and its export."""
 
+import logging
 import os
 import tempfile
 
@@ -13,3 +14,4 @@ os.environ.update(
     NNCF_CI="1",
     ORT_DISABLE_TELEMETRY="1",
 )
+logging.getLogger("ultralytics").addFilter(lambda record: _settings.name not in record.getMessage())
