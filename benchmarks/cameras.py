@@ -14,7 +14,7 @@ import typer
 from benchmarks.rig.footage import encode, frames, with_noise
 from benchmarks.rig.node import Node, node
 from benchmarks.rig.rtsp import camera, rtsp_server
-from monitor.client import Contact, Subscriber
+from monitor.client import Subscriber
 
 # Lamps, headlights and a neon sign are among them, so that close looks are part of the load.
 _QUIET = ("night-street-a", "dock", "vegas", "sea-b", "night-street-b", "room-people", "highway-a", "quarry")
@@ -45,7 +45,7 @@ def _listen(subscriber: Subscriber, seconds: float) -> list[tuple[float, str, st
     started_s, raised = time.monotonic(), []
     while (now_s := time.monotonic() - started_s) < seconds:
         for item in subscriber.receive(0.05):
-            if not isinstance(item, Contact) and item["event"] == "raised":
+            if isinstance(item, dict) and item["event"] == "raised":
                 raised.append((now_s, item["camera"], item["kind"]))
     return raised
 

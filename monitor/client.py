@@ -7,9 +7,10 @@ with Subscriber("tcp://127.0.0.1:5556") as subscriber:
 
 import json
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
-from typing import Literal, NotRequired, Self, TypedDict
+from pathlib import Path
+from typing import Any, Literal, NotRequired, Self, TypedDict
 
 import zmq
 
@@ -17,6 +18,11 @@ DEFAULT_PUBLISH = "tcp://127.0.0.1:5556"
 DEFAULT_CONTROL = "tcp://127.0.0.1:5557"
 _SILENT_AFTER_S = 4.0
 _POLL_S = 0.25
+_REPLAY_WAIT_S = 2.0
+_EPOCHS_SENT = 16
+_LOCAL = ("ipc://", "tcp://127.", "tcp://localhost:", "tcp://[::1]:")
+
+Position = dict[str, int]  # the last `seq` received of each epoch
 
 
 class Message(TypedDict):
@@ -47,6 +53,8 @@ class Heartbeat(TypedDict):
     time: str
     seq: int
     active: list[Message]
+    control: NotRequired[str]
+    control_needs_key: NotRequired[bool]
 
 
 @dataclass(frozen=True)
@@ -57,73 +65,209 @@ class Contact:
     alive: bool
 
 
+@dataclass(frozen=True)
+class Gap:
+    """Some of a node's past messages cannot be had. What is on its list still arrives."""
+
+    endpoint: str
+
+
+Item = Message | Contact | Gap
+
+
 class RefusedError(Exception):
     """The daemon answered, and said no."""
 
 
-@dataclass
-class _Node:
-    endpoint: str
-    heard_s: float
-    alive: bool | None = None
-    active: dict[str, Message] = field(default_factory=dict)
+@dataclass(frozen=True)
+class Key:
+    """A key pair from `shipfire keys`, with the node's public key."""
 
-    def take(self, topic: bytes, body: bytes) -> list[Message]:
-        if topic.startswith((b"alarm/", b"fault/")):
+    node: str
+    public: str
+    secret: str = field(repr=False)
+
+    @classmethod
+    def read(cls, path: str | Path) -> Self:
+        """Raises OSError or ValueError."""
+        match json.loads(Path(path).read_text("utf-8-sig")):
+            case {"version": 1, "node": str(node), "public": str(public), "secret": str(secret)}:
+                if len(node) == len(secret) == 40 and zmq.curve_public(secret.encode()).decode() == public:
+                    return cls(node, public, secret)
+        raise ValueError("not a key file of version 1")
+
+
+class _Feed:
+    """One node's messages, put in order."""
+
+    def __init__(self, endpoint: str, key: Key | None, plain: bool, position: Position, history: bool) -> None:
+        self.alerts = _connect(zmq.SUB, endpoint, None if plain else key)
+        self.alerts.subscribe(b"")
+        self.replay: zmq.Socket[bytes] | None = None
+        self.position = position
+        self.active: dict[str, Message] = {}
+        self._endpoint, self._key, self._history = endpoint, key, history
+        self._heard_s = time.monotonic()
+        self._alive: bool | None = None
+        self._heartbeat: Heartbeat | None = None
+        self._early: list[Message] = []  # came before their turn
+        self._behind_s: float | None = None  # since when it has been waiting for what it missed
+        self._known_when_asked: list[Message] = []
+        self._news: list[Item] = []
+
+    def receive(self) -> list[Item]:
+        for _ in range(1000):
+            if not self.alerts.poll(0):
+                break
+            topic, *_, body = self.alerts.recv_multipart()
+            self._hear(topic, body)
+        if self.replay and self.replay.poll(0):
+            self._take_replay(json.loads(self.replay.recv()))
+        self._catch_up()
+        if self._alive is not False and time.monotonic() - self._heard_s > _SILENT_AFTER_S:
+            self._alive = False
+            self._news.append(Contact(self._endpoint, alive=False))
+        news, self._news = self._news, []
+        return news
+
+    def hang_up(self) -> None:
+        if self.replay:
+            self.replay.close()
+        self.replay = self._behind_s = None
+
+    def _hear(self, topic: bytes, body: bytes) -> None:
+        self._heard_s = time.monotonic()
+        if not self._alive:
+            self._alive = True
+            self._news.append(Contact(self._endpoint, alive=True))
+        if topic == b"heartbeat/":
+            self._heartbeat = heartbeat = json.loads(body)
+            self.active = {message["id"]: message for message in heartbeat["active"]}
+        elif topic.startswith((b"alarm/", b"fault/")):
             message: Message = json.loads(body)
+            self._early.append(message)
             self.active[message["id"]] = message
             if message["cleared"] and (message["acknowledged"] or topic.startswith(b"fault/")):
                 del self.active[message["id"]]
-            return [message]
-        if topic == b"heartbeat/":
-            heartbeat: Heartbeat = json.loads(body)
-            missed = [message for message in heartbeat["active"] if self.active.get(message["id"]) != message]
-            self.active = {message["id"]: message for message in heartbeat["active"]}
-            return missed
-        return []
+
+    def _is_new(self, item: Message | Heartbeat) -> bool:
+        return item["seq"] > self.position.get(item["epoch"], -1)
+
+    def _advance(self, epoch: str, seq: int) -> None:
+        self.position[epoch] = max(seq, self.position.get(epoch, 0))
+
+    def _deliver(self, messages: Iterable[Message]) -> None:
+        for message in filter(self._is_new, messages):
+            self._news.append(message)
+            self._advance(message["epoch"], message["seq"])
+
+    def _catch_up(self) -> None:
+        early, self._early = self._early, []
+        for message in filter(self._is_new, early):
+            if not self._early and self.position.get(message["epoch"]) == message["seq"] - 1:
+                self._deliver([message])
+            else:
+                self._early.append(message)
+        heartbeat, now_s = self._heartbeat, time.monotonic()
+        if not self._early and not (heartbeat and self._is_new(heartbeat)):
+            self.hang_up()
+        elif self._behind_s is not None and now_s - self._behind_s > _REPLAY_WAIT_S:
+            # A node that died meanwhile can be asked again, but nothing that is known waits for that.
+            if self._early or any(map(self._is_new, self.active.values())) or self._heard_s > self._behind_s + 1:
+                self._skip()
+            self.hang_up()
+        elif heartbeat is None:
+            self._behind_s = self._behind_s or now_s
+        elif not self.replay:
+            self._ask(heartbeat)
+
+    def _ask(self, heartbeat: Heartbeat) -> None:
+        control = _control_beside(self._endpoint, heartbeat.get("control", ""))
+        needs_key = heartbeat.get("control_needs_key", False)
+        if not (self._history or self.position) or not control or (needs_key and not self._key):
+            self._skip()
+            return
+        self.replay, self._behind_s = _connect(zmq.REQ, control, self._key if needs_key else None), time.monotonic()
+        self._known_when_asked = [*self._early, *self.active.values()]
+        after = dict(list(self.position.items())[-_EPOCHS_SENT:])
+        self.replay.send_json({"v": 1, "command": "replay", "after": after})
+
+    def _take_replay(self, reply: dict[str, Any]) -> None:
+        self.hang_up()
+        if not reply["ok"] or (self._heartbeat and reply["node"] != self._heartbeat["node"]):
+            self._skip()
+            return
+        for message in reply["messages"]:
+            if message["seq"] > self.position.get(message["epoch"], message["seq"]) + 1:
+                self._news.append(Gap(self._endpoint))
+            self._deliver([message])
+        if not reply["more"]:
+            # The node had sent these before we asked, so if the replay lacks them its journal does.
+            lacking = any(map(self._is_new, self._known_when_asked))
+            if lacking or self.position.get(reply["epoch"], reply["seq"]) < reply["seq"]:
+                self._skip()
+            self._advance(reply["epoch"], reply["seq"])
+            if self._heartbeat and self._is_new(self._heartbeat):  # perhaps of a forgotten epoch; await the next
+                self._heartbeat = None
+
+    def _skip(self) -> None:
+        """Go on from what the node's list and latest messages say."""
+        heartbeat = self._heartbeat
+        if self.position or (self._history and (heartbeat is None or heartbeat["seq"])):
+            self._news.append(Gap(self._endpoint))
+        self._deliver(sorted((*self.active.values(), *self._early), key=lambda message: message["seq"]))
+        self._early = []
+        if heartbeat:
+            self._advance(heartbeat["epoch"], heartbeat["seq"])
 
 
 class Subscriber:
-    """Alarms and faults from one or many nodes. What it missed of the active list, it takes from heartbeats."""
+    """Every alarm and fault message of one or many nodes, once and in each node's order.
 
-    def __init__(self, *endpoints: str) -> None:
-        self._nodes: dict[zmq.Socket[bytes], _Node] = {}
-        self._poller = zmq.Poller()
-        for endpoint in dict.fromkeys(endpoints or (DEFAULT_PUBLISH,)):
-            socket = _connect(zmq.SUB, endpoint)
-            socket.subscribe(b"")
-            self._poller.register(socket, zmq.POLLIN)
-            self._nodes[socket] = _Node(endpoint, time.monotonic())
+    It starts from saved `positions`; else from the start of the journal or, without `history`, from the active
+    list. `plain` is for nodes that need the `key` for replay but publish unencrypted.
+    """
+
+    def __init__(
+        self,
+        *endpoints: str,
+        key: Key | None = None,
+        plain: bool = False,
+        history: bool = True,
+        positions: Mapping[str, Position] | None = None,
+    ) -> None:
+        self._feeds = {
+            endpoint: _Feed(endpoint, key, plain, dict((positions or {}).get(endpoint, {})), history)
+            for endpoint in dict.fromkeys(endpoints or (DEFAULT_PUBLISH,))
+        }
 
     @property
     def active(self) -> list[Message]:
         """The latest message of each alarm and fault on the nodes' lists, as of the last `receive`."""
-        return [message for node in self._nodes.values() for message in node.active.values()]
+        return [message for feed in self._feeds.values() for message in feed.active.values()]
 
-    def receive(self, timeout_s: float = _POLL_S) -> list[Message | Contact]:
+    @property
+    def positions(self) -> dict[str, Position]:
+        """Save this as JSON after handling what `receive` returned, to resume from there."""
+        return {endpoint: dict(feed.position) for endpoint, feed in self._feeds.items()}
+
+    def receive(self, timeout_s: float = _POLL_S) -> list[Item]:
         """What is new, waiting at most `timeout_s`; often nothing."""
-        ready = dict(self._poller.poll(round(timeout_s * 1000)))
-        news: list[Message | Contact] = []
-        for socket, node in self._nodes.items():
-            if socket in ready:
-                node.heard_s = time.monotonic()
-                if not node.alive:
-                    node.alive = True
-                    news.append(Contact(node.endpoint, alive=True))
-                topic, *_, body = socket.recv_multipart()
-                news += node.take(topic, body)
-            elif node.alive is not False and time.monotonic() - node.heard_s > _SILENT_AFTER_S:
-                node.alive = False
-                news.append(Contact(node.endpoint, alive=False))
-        return news
+        poller = zmq.Poller()
+        for feed in self._feeds.values():
+            for socket in filter(None, (feed.alerts, feed.replay)):
+                poller.register(socket, zmq.POLLIN)
+        poller.poll(round(min(timeout_s, _POLL_S) * 1000))
+        return [item for feed in self._feeds.values() for item in feed.receive()]
 
-    def __iter__(self) -> Iterator[Message | Contact]:
+    def __iter__(self) -> Iterator[Item]:
         while True:
             yield from self.receive()
 
     def close(self) -> None:
-        for socket in self._nodes:
-            socket.close()
+        for feed in self._feeds.values():
+            feed.hang_up()
+            feed.alerts.close()
 
     def __enter__(self) -> Self:
         return self
@@ -132,24 +276,47 @@ class Subscriber:
         self.close()
 
 
-def acknowledge(alarm_id: str, control: str = DEFAULT_CONTROL, timeout_s: float = 3.0) -> None:
-    """Raises TimeoutError if no daemon answers, and RefusedError if it has no such alarm."""
-    with _connect(zmq.REQ, control) as socket:
-        socket.send_json({"v": 1, "command": "ack", "id": alarm_id})
-        if not socket.poll(round(timeout_s * 1000)):
-            raise TimeoutError(f"no daemon answers at {control}")
-        reply = json.loads(socket.recv())
+def request(
+    command: str, control: str = DEFAULT_CONTROL, key: Key | None = None, timeout_s: float = 3.0, **fields: object
+) -> dict[str, Any]:
+    """One command to a control socket. Raises TimeoutError if no daemon answers, and RefusedError if it says no."""
+    with _connect(zmq.REQ, control, key) as socket:
+        socket.sndtimeo = socket.rcvtimeo = round(timeout_s * 1000)
+        try:
+            socket.send_json({"v": 1, "command": command, **fields})
+            reply: dict[str, Any] = json.loads(socket.recv())
+        except zmq.Again:
+            doubt = "it does not allow this key" if key else "it requires a key"
+            raise TimeoutError(f"no daemon answers at {control}, or {doubt}") from None
     if not reply["ok"]:
         raise RefusedError(reply["error"])
+    return reply
 
 
-def _connect(kind: int, endpoint: str) -> "zmq.Socket[bytes]":
+def acknowledge(alarm_id: str, control: str = DEFAULT_CONTROL, key: Key | None = None) -> None:
+    request("ack", control, key, id=alarm_id)
+
+
+def _control_beside(publish: str, control: str) -> str | None:
+    """Where a control socket bound at `control` is for us. Only the host we already listen to is ever dialled."""
+    if control.startswith(_LOCAL):
+        return control if publish.startswith(_LOCAL) else None
+    if not control:
+        return None
+    host = publish.rpartition(":")[0] if publish.startswith("tcp://") else "tcp://127.0.0.1"
+    return f"{host}:{control.rpartition(':')[2]}"
+
+
+def _connect(kind: int, endpoint: str, key: Key | None) -> "zmq.Socket[bytes]":
     socket: zmq.Socket[bytes] = zmq.Context.instance().socket(kind)
     socket.linger = 0
     socket.ipv6 = "[" in endpoint
     # Without ZMTP heartbeats, the connection to a node that lost power would look alive for ever.
-    socket.heartbeat_ivl, socket.heartbeat_timeout = 1000, 3000
+    socket.heartbeat_ivl, socket.heartbeat_timeout, socket.handshake_ivl = 1000, 3000, 3000
     try:
+        if key:
+            socket.curve_serverkey, socket.curve_publickey = key.node.encode(), key.public.encode()
+            socket.curve_secretkey = key.secret.encode()
         socket.connect(endpoint)
     except zmq.ZMQError:
         socket.close()

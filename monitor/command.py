@@ -1,6 +1,7 @@
 """What every shipfire command shares: logs on stderr, and one line instead of a traceback."""
 
 import logging
+import os
 import sys
 
 import typer
@@ -15,7 +16,8 @@ def new_app(summary: str) -> typer.Typer:
 
 def run_app(app: typer.Typer) -> None:
     handler = logging.StreamHandler()
-    handler.setFormatter(logging.Formatter("%(levelname)s %(message)s"))
+    journald = _stderr_is_journald()
+    handler.setFormatter(_JournaldFormatter() if journald else logging.Formatter("%(levelname)s %(message)s"))
     for package in ("augment", "monitor", "training"):
         logger = logging.getLogger(package)
         logger.addHandler(handler)
@@ -23,4 +25,17 @@ def run_app(app: typer.Typer) -> None:
     try:
         app()
     except ShipfireError as error:
-        sys.exit(f"error: {error}")
+        sys.exit(f"{'<3>' if journald else ''}error: {error}")
+
+
+class _JournaldFormatter(logging.Formatter):
+    """journald adds the time, and takes each line's priority from its first characters."""
+
+    def format(self, record: logging.LogRecord) -> str:
+        priority = {logging.CRITICAL: 2, logging.ERROR: 3, logging.WARNING: 4}.get(record.levelno, 6)
+        return "\n".join(f"<{priority}>{line}" for line in super().format(record).splitlines())
+
+
+def _stderr_is_journald() -> bool:
+    stream = os.fstat(2)
+    return os.environ.get("JOURNAL_STREAM") == f"{stream.st_dev}:{stream.st_ino}"

@@ -40,22 +40,35 @@ def _endpoint(endpoint: str) -> str:
     return f"tcp://{_listen_address(address)}"
 
 
-def _local_only(endpoint: str) -> str:
-    if endpoint.startswith("tcp://"):
-        host, _ = host_and_port(endpoint.removeprefix("tcp://"))
-        if not (re.fullmatch(r"[0-9.]+|.*:.*", host) and ipaddress.ip_address(host).is_loopback):
-            raise ValueError("must be on loopback, or anyone on the network could acknowledge alarms")
-    return endpoint
+def _is_local(endpoint: str) -> bool:
+    if not endpoint.startswith("tcp://"):
+        return True
+    host, _ = host_and_port(endpoint.removeprefix("tcp://"))
+    return bool(re.fullmatch(r"[0-9.]+|.*:.*", host)) and ipaddress.ip_address(host).is_loopback
 
 
-def _camera_name(name: str) -> str:
+def _public_key(key: str) -> str:
+    if not re.fullmatch(r"[][0-9a-zA-Z.:+=^!/*?&<>(){}@%$#-]{40}", key):
+        raise ValueError("expected the 40 characters that `shipfire keys` printed")
+    return key
+
+
+def checked_name(name: str) -> str:
     if not re.fullmatch(r"\w[\w.-]{0,63}", name):
-        raise ValueError("a camera's name is up to 64 letters, digits, '_', '.' and '-'")
+        raise ValueError("a name is up to 64 letters, digits, '_', '.' and '-'")
     return name
 
 
 def _beside_config(path: Path, info: ValidationInfo) -> Path:
     return Path(info.context or "") / path.expanduser()
+
+
+def _secret_file(path: Path, info: ValidationInfo) -> Path:
+    if str(path).startswith("credential:"):
+        # Outside the service, root finds them where systemd mounts them.
+        folder = os.environ.get("CREDENTIALS_DIRECTORY", "/run/credentials/shipfire.service")
+        return Path(folder, str(path).removeprefix("credential:"))
+    return _beside_config(path, info)
 
 
 def _default_state_dir() -> Path:
@@ -67,6 +80,7 @@ def _default_state_dir() -> Path:
 _Listen = Annotated[str, AfterValidator(_listen_address)]
 _Endpoint = Annotated[str, AfterValidator(_endpoint)]
 _Path = Annotated[Path, Field(strict=False), AfterValidator(_beside_config)]
+_SecretFile = Annotated[Path, Field(strict=False), AfterValidator(_secret_file)]
 _WatchFps = Annotated[float, Field(ge=0.5, le=30)]
 
 
@@ -84,7 +98,26 @@ class _Table(BaseModel):
 
 class Alerts(_Table):
     publish: _Endpoint = DEFAULT_PUBLISH
-    control: Annotated[_Endpoint, AfterValidator(_local_only)] = DEFAULT_CONTROL
+    control: _Endpoint = DEFAULT_CONTROL
+    key_file: _SecretFile | None = None
+    encrypt_publish: bool = True
+    clients: dict[str, Annotated[str, AfterValidator(_public_key)]] = {}
+
+    @model_validator(mode="after")
+    def _no_open_door(self) -> Self:
+        if not self.key_file and not _is_local(self.control):
+            raise ValueError(
+                "off loopback, control needs key_file, or anyone could acknowledge alarms; run `shipfire keys`"
+            )
+        asks_encryption = self.encrypt_publish and "encrypt_publish" in self.model_fields_set
+        if not self.key_file and (self.clients or asks_encryption):
+            raise ValueError("clients and encrypt_publish need key_file; run `shipfire keys`")
+        return self
+
+
+class Evidence(_Table):
+    keep_days: float = Field(default=90, gt=0)
+    max_gb: float = Field(default=5, gt=0)
 
 
 class Metrics(_Table):
@@ -104,7 +137,7 @@ class CameraSettings(_Table):
     url: str = Field(min_length=1, repr=False)
     username: str | None = None
     password: str | None = Field(default=None, repr=False)
-    password_file: _Path | None = None
+    password_file: _SecretFile | None = None
     watch_fps: _WatchFps | None = None
 
     @model_validator(mode="after")
@@ -130,10 +163,11 @@ class Config(_Table):
     state_dir: _Path = Field(default_factory=_default_state_dir)
     watch_fps: _WatchFps = 0.5
     alerts: Alerts = Alerts()
+    evidence: Evidence = Evidence()
     metrics: Metrics = Metrics()
     console: Console | None = None
     engine: EngineSettings = EngineSettings()
-    cameras: dict[Annotated[str, AfterValidator(_camera_name)], CameraSettings] = {}
+    cameras: dict[Annotated[str, AfterValidator(checked_name)], CameraSettings] = {}
 
 
 def load_config(path: Path | None) -> Config:
@@ -145,6 +179,6 @@ def load_config(path: Path | None) -> Config:
     except ValidationError as error:
         # Only the place and the cause: pydantic's own text quotes the input, which may be a password.
         first = error.errors()[0]
-        place = ".".join(str(part) for part in first["loc"] if part != "[key]")
+        place = ".".join(repr(str(part))[1:-1] for part in first["loc"] if part != "[key]")
         cause = "expected a [table]" if first["type"] in ("model_type", "dict_type") else first["msg"]
         raise ShipfireError(": ".join(filter(None, (str(path), place, cause.removeprefix("Value error, "))))) from None

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 
 from monitor.alarms.messages import MessageLog
-from monitor.alarms.panel import MAX_LOOK_GAP_S, Panel
+from monitor.alarms.panel import Panel
 from monitor.boxes import Kind
 from monitor.client import Message
 from monitor.confirm.findings import Observation
@@ -11,8 +11,10 @@ from monitor.confirm.watcher import Watcher
 from monitor.engine.engine import Detect
 from monitor.engine.model_file import Thresholds
 from monitor.errors import ShipfireError
+from monitor.health.faults import MAX_LOOK_GAP_S
 from monitor.video.looks import Look, Viewer
 from monitor.video.packets import read_packets
+from monitor.video.ring import PacketRing
 from monitor.video.source import Source
 
 _LEAST_TAIL_S = 0.5
@@ -32,7 +34,7 @@ def scan(
 
 def looks(source: Source, interval_s: float) -> Iterator[Look]:
     """The looks a live camera would get, and a last one at the end. Raises afterwards if any part was unreadable."""
-    viewer, packet = Viewer(interval_s), None
+    viewer, packet = Viewer(PacketRing(), interval_s), None
     looked_s: float | None = None
     blind = (0.0, 0.0)
     for packet in read_packets(source, live=False):
@@ -55,4 +57,4 @@ def _observe(looks: Iterator[Look], watcher: Watcher) -> Iterator[Observation]:
         observation, suspicion = watcher.glance(look)
         yield observation
         if suspicion:
-            yield watcher.look_closer(suspicion)
+            yield from watcher.look_closer(suspicion)

@@ -3,9 +3,8 @@
 import json
 import subprocess
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
 from http.client import HTTPConnection
 from pathlib import Path
 
@@ -14,16 +13,36 @@ from prometheus_client.parser import text_string_to_metric_families
 from benchmarks.rig.rtsp import free_port
 
 SHIPFIRE = (sys.executable, "-m", "monitor")
+Tables = Mapping[str, Mapping[str, object]]
 
 
-@dataclass(frozen=True)
 class Node:
     process: "subprocess.Popen[bytes]"
-    config: Path
-    log: Path
-    publish: str
-    control: str
-    metrics_port: int
+
+    def __init__(self, folder: Path) -> None:
+        self.config, self.log, self.state = folder / "shipfire.toml", folder / "shipfire.log", folder / "state"
+        self.publish, self.control = f"tcp://127.0.0.1:{free_port()}", f"tcp://127.0.0.1:{free_port()}"
+        self.metrics_port = free_port()
+
+    def configure(self, cameras: Tables, more: Tables | None = None) -> None:
+        tables: dict[str, Mapping[str, object]] = {
+            "alerts": {"publish": self.publish, "control": self.control},
+            "metrics": {"listen": f"127.0.0.1:{self.metrics_port}"},
+            **{f"cameras.{name}": settings for name, settings in cameras.items()},
+        }
+        tables |= {name: {**tables.get(name, {}), **settings} for name, settings in (more or {}).items()}
+        lines = ['node = "rig"', 'state_dir = "state"']
+        for table, settings in tables.items():
+            lines += [f"[{table}]", *(f"{key} = {json.dumps(value)}" for key, value in settings.items())]
+        self.config.write_text("\n".join(lines))
+
+    def start(self, command: Sequence[str] = SHIPFIRE, urls: Sequence[str] = ()) -> None:
+        with self.log.open("ab") as sink:
+            self.process = subprocess.Popen([*command, "run", "--config", self.config, *urls], stderr=sink)
+
+    def kill(self) -> None:
+        self.process.kill()
+        self.process.wait()
 
     def scrape(self) -> str:
         connection = HTTPConnection("127.0.0.1", self.metrics_port, timeout=5)
@@ -40,20 +59,18 @@ class Node:
 
 
 @contextmanager
-def node(folder: Path, cameras: Mapping[str, Mapping[str, str]]) -> Iterator[Node]:
-    publish, control, metrics_port = f"tcp://127.0.0.1:{free_port()}", f"tcp://127.0.0.1:{free_port()}", free_port()
-    tables = {
-        "alerts": {"publish": publish, "control": control},
-        "metrics": {"listen": f"127.0.0.1:{metrics_port}"},
-        **{f"cameras.{name}": settings for name, settings in cameras.items()},
-    }
-    lines = ['node = "rig"', 'state_dir = "state"']
-    for table, settings in tables.items():
-        lines += [f"[{table}]", *(f"{key} = {json.dumps(value)}" for key, value in settings.items())]
-    config, log = folder / "shipfire.toml", folder / "shipfire.log"
-    config.write_text("\n".join(lines))
-    with log.open("wb") as sink, subprocess.Popen([*SHIPFIRE, "run", "--config", config], stderr=sink) as process:
-        try:
-            yield Node(process, config, log, publish, control, metrics_port)
-        finally:
-            process.kill()
+def node(
+    folder: Path,
+    cameras: Tables,
+    more: Tables | None = None,
+    command: Sequence[str] = SHIPFIRE,
+    urls: Sequence[str] = (),
+) -> Iterator[Node]:
+    """`more` adds to the config's other tables."""
+    running = Node(folder)
+    running.configure(cameras, more)
+    running.start(command, urls)
+    try:
+        yield running
+    finally:
+        running.kill()

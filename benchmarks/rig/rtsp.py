@@ -10,7 +10,7 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from itertools import count
+from itertools import count, islice
 from pathlib import Path
 
 import av
@@ -67,7 +67,7 @@ def _wait_for(port: int) -> None:
 
 
 @contextmanager
-def camera(video: Path, url: str) -> Iterator[None]:
+def camera(video: Path, url: str, laps: int | None = None) -> Iterator[None]:
     """Publishes `video` at its own speed without re-encoding; leaving the block kills the camera."""
     stopping = threading.Event()
     with av.open(video) as source, av.open(url, "w", "rtsp", {"rtsp_transport": "tcp"}) as sink:
@@ -77,7 +77,7 @@ def camera(video: Path, url: str) -> Iterator[None]:
 
         def publish() -> None:
             started_s = time.monotonic()
-            for lap in count():
+            for lap in islice(count(), laps):
                 source.seek(0)
                 offset = lap * (original.duration or 0)
                 for packet in source.demux(original):

@@ -1,9 +1,11 @@
 """Panel events as the numbered messages of the public contract."""
 
 import secrets
+from collections.abc import Iterable
 from datetime import UTC, datetime
 
 from monitor.alarms.panel import Entry, Event
+from monitor.boxes import KINDS, Box
 from monitor.client import Heartbeat, Message
 
 _VERSION = 1
@@ -12,19 +14,24 @@ _VERSION = 1
 class MessageLog:
     """Numbers each event and remembers the latest message of everything still on the list."""
 
-    def __init__(self, node: str, drill: bool = False) -> None:
+    def __init__(
+        self, node: str, drill: bool = False, epoch: str | None = None, seq: int = 0, active: Iterable[Message] = ()
+    ) -> None:
         self._node, self._drill = node, drill
-        self._epoch = secrets.token_hex(8)  # numbering starts afresh with each run, and this says so
-        self._seq = 0
-        self._active: dict[str, Message] = {}
+        self.epoch, self.seq = epoch or new_epoch(), seq
+        self._active = {message["id"]: message for message in active}
+
+    @property
+    def active(self) -> list[Message]:
+        return list(self._active.values())
 
     def record(self, entry: Entry, event: Event) -> Message:
-        self._seq += 1
+        self.seq += 1
         message = Message(
             v=_VERSION,
             node=self._node,
-            epoch=self._epoch,
-            seq=self._seq,
+            epoch=self.epoch,
+            seq=self.seq,
             time=_utc_now(),
             id=entry.id,
             camera=entry.camera,
@@ -35,7 +42,7 @@ class MessageLog:
             score=None if entry.score is None else round(entry.score, 3),
             box=None if entry.box is None else entry.box.rounded(),
             drill=self._drill and entry.topic == "alarm",
-            unconfirmed=False,
+            unconfirmed=entry.unconfirmed,
         )
         if entry.detail:
             message["detail"] = entry.detail
@@ -45,8 +52,30 @@ class MessageLog:
         return message
 
     def heartbeat(self) -> Heartbeat:
-        active = list(self._active.values())
-        return Heartbeat(v=_VERSION, node=self._node, epoch=self._epoch, time=_utc_now(), seq=self._seq, active=active)
+        return Heartbeat(
+            v=_VERSION, node=self._node, epoch=self.epoch, time=_utc_now(), seq=self.seq, active=self.active
+        )
+
+
+def new_epoch() -> str:
+    return secrets.token_hex(8)
+
+
+def entry_of(message: Message) -> Entry:
+    """The entry as it stood when `message` was sent."""
+    box = Box(*message["box"]) if message["box"] else None
+    return Entry(
+        "alarm" if message["kind"] in KINDS else "fault",
+        message["camera"],
+        message["kind"],
+        message["score"],
+        box,
+        message.get("detail"),
+        message["id"],
+        message["acknowledged"],
+        message["cleared"],
+        message["unconfirmed"],
+    )
 
 
 def describe(message: Message) -> str:
@@ -54,9 +83,11 @@ def describe(message: Message) -> str:
     words = [f"{message['camera']}: {message['kind'].upper()} {message['event']}"]
     if message["drill"]:
         words.append("(drill)")
+    if message["unconfirmed"]:
+        words.append("(unconfirmed: the camera went blind)")
     if message["score"] is not None:
         words.append(f"score {message['score']:.2f} at {[round(value, 2) for value in message['box'] or []]}")
-    if "detail" in message and message["event"] == "raised":
+    if "detail" in message and (message["event"] == "raised" or message["kind"] in KINDS):
         words.append(f"({message['detail']})")
     return " ".join([*words, f"id {message['id']}"])
 

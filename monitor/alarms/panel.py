@@ -1,21 +1,23 @@
 """The list of alarms and faults, latching as on a fire panel. Pure logic over the times handed in."""
 
+import math
 import secrets
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import Literal
 
 from monitor.boxes import Box
 from monitor.confirm.findings import Finding, Observation
+from monitor.health.faults import MAX_LOOK_GAP_S, Fault
 
 Event = Literal["raised", "acknowledged", "cleared"]
 
 CLEAR_AFTER_S = 30.0
-MAX_LOOK_GAP_S = 5.0
 _PLACE_MARGIN = 0.1  # of the picture: flames this near each other are one fire
 _PLACE_MEMORY_S = 10.0
 _GROWTH = 4.0  # in area, so twice as tall and wide
 _GROWTH_LOOKS = 2
+_REMEASURE_LOOKS = 5
 
 
 @dataclass(eq=False)
@@ -28,9 +30,10 @@ class Entry:
     score: float | None = None
     box: Box | None = None
     detail: str | None = None
-    id: str = field(default_factory=lambda: secrets.token_hex(4))
+    id: str = field(default_factory=lambda: secrets.token_hex(6))
     acknowledged: bool = False
     cleared: bool = False
+    unconfirmed: bool = False
 
     @property
     def listed(self) -> bool:
@@ -47,6 +50,7 @@ class _Fire:
     quiet_since_s: float
     known_area: float  # the largest it was before the crew acknowledged it
     looks_grown: int = 0
+    remeasure_looks: int = 0  # after a restart, which forgets how large it had grown
 
     def covers(self, finding: Finding) -> bool:
         return any(box.padded(_PLACE_MARGIN).touches(finding.box) for _, box in self.sightings)
@@ -56,19 +60,23 @@ class _Fire:
         self.sightings = recent + [(time_s, finding.box) for finding in findings]
         self.quiet_since_s = max(self.quiet_since_s, time_s)
         area = max((finding.box.area for finding in findings if finding.confirmed), default=0.0)
-        if not self.entry.acknowledged:
+        if not self.entry.acknowledged or self.remeasure_looks:
             self.known_area = max(self.known_area, area)
         if area:
+            self.remeasure_looks = max(0, self.remeasure_looks - 1)
             self.looks_grown = self.looks_grown + 1 if area > _GROWTH * self.known_area else 0
 
 
 class Panel:
-    def __init__(self, announce: Callable[[Entry, Event], None]) -> None:
+    def __init__(self, announce: Callable[[Entry, Event], None], restored: Iterable[Entry] = ()) -> None:
         self._announce = announce
-        self._entries: dict[str, Entry] = {}
+        self._entries = {entry.id: entry for entry in restored}
         self._fires: dict[str, list[_Fire]] = {}
-        self._faults: dict[str, Entry] = {}
         self._observed_s: dict[str, float] = {}
+        for entry in self.entries:
+            if entry.box and not entry.cleared:
+                fire = _Fire(entry, [(-math.inf, entry.box)], -math.inf, entry.box.area, 0, _REMEASURE_LOOKS)
+                self._fires.setdefault(entry.camera, []).append(fire)
 
     @property
     def entries(self) -> list[Entry]:
@@ -76,29 +84,42 @@ class Panel:
 
     def observe(self, camera: str, observation: Observation) -> None:
         now_s = observation.time_s
-        previous_s = self._observed_s.get(camera, now_s)
+        previous_s = self._observed_s.get(camera, -math.inf)
         self._observed_s[camera] = max(previous_s, now_s)  # a close look may end after the next glance
         fires = self._fires.setdefault(camera, [])
         for fire in list(fires):
             if not observation.clear_view or now_s - previous_s > MAX_LOOK_GAP_S:
-                fire.quiet_since_s = now_s
+                fire.quiet_since_s = max(fire.quiet_since_s, now_s)
             self._sustain(camera, fire, observation)
             if now_s - fire.quiet_since_s >= CLEAR_AFTER_S:
                 fires.remove(fire)
                 self._clear(fire.entry)
         for finding in sorted(observation.findings, key=lambda finding: (finding.kind != "fire", -finding.box.area)):
-            if finding.confirmed and not any(_explains(fire, finding) for fire in fires):
+            if (finding.confirmed or finding.cut_short) and not any(_explains(fire, finding) for fire in fires):
                 self._raise_alarm(camera, finding, now_s)
 
-    def set_fault(self, camera: str, kind: str | None, detail: str | None = None) -> None:
-        """State what is wrong with a camera now; None means nothing."""
-        current = self._faults.get(camera)
-        if (current and current.kind) == kind:
-            return
-        if current:
-            self._clear(self._faults.pop(camera))
-        if kind:
-            self._faults[camera] = self._raise(Entry("fault", camera, kind, detail=detail))
+    def faults(self, camera: str) -> list[Entry]:
+        return [entry for entry in self._entries.values() if entry.topic == "fault" and entry.camera == camera]
+
+    def set_faults(self, camera: str, faults: Iterable[Fault]) -> None:
+        """State all that is wrong with a camera now."""
+        past = self.faults(camera)
+        for kind, detail, decisive in faults:
+            same = [entry for entry in past if entry.kind == kind and (entry.detail == detail or not decisive)]
+            if same:
+                past.remove(same[-1])
+            else:
+                self._raise(Entry("fault", camera, kind, detail=detail))
+        for entry in past:  # last, so that a blind camera is never without a fault
+            self._clear(entry)
+
+    def close(self, entry: Entry) -> None:
+        """Take an alarm off the list on an operator's word."""
+        self._fires[entry.camera] = [fire for fire in self._fires.get(entry.camera, []) if fire.entry is not entry]
+        self.acknowledge(entry.id)
+        if not entry.cleared:
+            entry.detail = "closed by an operator"
+            self._clear(entry)
 
     def acknowledge(self, entry_id: str) -> bool:
         """False if nothing on the list has that id."""
@@ -118,7 +139,9 @@ class Panel:
             self._raise_alarm(camera, largest, observation.time_s)
 
     def _raise_alarm(self, camera: str, finding: Finding, time_s: float) -> None:
-        entry = self._raise(Entry("alarm", camera, finding.kind, finding.score, finding.box))
+        entry = self._raise(
+            Entry("alarm", camera, finding.kind, finding.score, finding.box, unconfirmed=finding.cut_short)
+        )
         self._fires[camera].append(_Fire(entry, [(time_s, finding.box)], time_s, finding.box.area))
 
     def _raise(self, entry: Entry) -> Entry:
@@ -138,5 +161,7 @@ class Panel:
 
 def _explains(fire: _Fire, finding: Finding) -> bool:
     """One fire is one alarm, with the smoke that rises from it, short of smoke that fills the view."""
+    if fire.entry.unconfirmed and finding.confirmed:  # the crew may have dismissed the mere suspicion
+        return False
     own_smoke = fire.entry.kind == "fire" and finding.box.area < 1
     return (fire.entry.kind == finding.kind or own_smoke) and fire.covers(finding)

@@ -14,11 +14,13 @@ from rich.table import Table
 
 from monitor.boxes import Kind
 from monitor.cli.remote import format_message
-from monitor.cli.run import camera_specs, stop_on_signals
-from monitor.client import Contact, Message, Subscriber
+from monitor.cli.run import stop_on_signals
+from monitor.client import Message, Subscriber
 from monitor.config import Alerts, CameraSettings, Config, Metrics
 from monitor.errors import ShipfireError
-from monitor.live.daemon import Daemon, started
+from monitor.live.daemon import Daemon
+from monitor.live.setup import Setup, camera_specs
+from monitor.live.wiring import started
 from monitor.simulate.deck import DeckScene
 from monitor.simulate.server import serve_scenes
 
@@ -50,11 +52,11 @@ def run_demo(as_json: bool, keep_running: bool) -> None:
             cameras={name: CameraSettings(url=url) for name, url in urls.items()},
         )
         with (
-            started(config, camera_specs(config, Path(), []), drill=True) as daemon,
-            Subscriber(daemon.sockets.endpoints[0]) as subscriber,
+            started(Setup(config, camera_specs(config, Path(), [])), drill=True) as daemon,
+            Subscriber(daemon.publisher.endpoint) as subscriber,
             ThreadPoolExecutor(1) as pool,
         ):
-            logging.getLogger("monitor").setLevel(logging.ERROR)  # the table says it all from here on
+            logging.getLogger("monitor").setLevel(logging.CRITICAL)  # the table says it all from here on
             loop = pool.submit(daemon.run, stopping)
             loop.add_done_callback(lambda _: stopping.set())
             try:
@@ -72,7 +74,7 @@ def _follow(
     with Live(console=console, auto_refresh=False, redirect_stdout=sys.stdout.isatty()) as live:
         while not stopping.is_set() and (missing or forever):
             for item in subscriber.receive():
-                if not isinstance(item, Contact):
+                if isinstance(item, dict):
                     print(format_message(item, as_json), flush=True)
                     missing = {pair for pair in missing if pair != (item["camera"], item["kind"])}
             live.update(_status(daemon, subscriber.active), refresh=True)

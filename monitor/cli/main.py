@@ -11,6 +11,9 @@ app = new_app("Turns a ship's CCTV into a fire and smoke alarm.")
 
 ConfigFile = Annotated[Path | None, typer.Option("--config", metavar="FILE", help="The daemon's TOML settings.")]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object a line.")]
+Id = Annotated[str, typer.Argument(metavar="ID")]
+KeyFile = Annotated[Path | None, typer.Option("--key", metavar="FILE", help="A client's key from `shipfire keys`.")]
+Control = Annotated[str | None, typer.Option(metavar="ENDPOINT", help="Another node's alerts.control.")]
 Model = Annotated[Path | None, typer.Option(metavar="FILE", help="A model from `shipfire-train export`.")]
 
 
@@ -44,20 +47,83 @@ def watch(
         list[str] | None, typer.Argument(metavar="[ENDPOINT]...", help="Each node's alerts.publish.")
     ] = None,
     config: ConfigFile = None,
+    key: KeyFile = None,
+    plain: Annotated[
+        bool, typer.Option("--plain", help="The nodes publish unencrypted; the key is for replay.")
+    ] = False,
+    history: Annotated[bool, typer.Option(help="Start with the whole journal, or with just the active list.")] = True,
+    resume: Annotated[Path | None, typer.Option(metavar="FILE", help="Keep the place here, and go on from it.")] = None,
     as_json: Json = False,
 ) -> None:
     """Print the alarms and faults of one or many nodes."""
     from monitor.cli.remote import watch_nodes
 
-    watch_nodes(endpoints or [], config, as_json)
+    watch_nodes(endpoints or [], config, key, plain, history, resume, as_json)
 
 
 @app.command()
-def ack(alarm_id: Annotated[str, typer.Argument(metavar="ID")], config: ConfigFile = None) -> None:
+def ack(alarm_id: Id, config: ConfigFile = None, control: Control = None, key: KeyFile = None) -> None:
     """Acknowledge an alarm or fault."""
-    from monitor.cli.remote import acknowledge_alarm
+    from monitor.cli.remote import command_alarm
 
-    acknowledge_alarm(alarm_id, config)
+    command_alarm("ack", alarm_id, config, control, key)
+    print(f"acknowledged {alarm_id}")
+
+
+@app.command()
+def close(alarm_id: Id, config: ConfigFile = None, control: Control = None, key: KeyFile = None) -> None:
+    """Take an alarm off the list when its camera is gone or blind, so that it cannot clear."""
+    from monitor.cli.remote import command_alarm
+
+    command_alarm("close", alarm_id, config, control, key)
+    print(f"closed {alarm_id}")
+
+
+@app.command()
+def events(
+    config: ConfigFile = None,
+    camera: Annotated[str | None, typer.Option(metavar="NAME", help="Only this camera's.")] = None,
+    since: Annotated[str | None, typer.Option(metavar="TIME", help="Such as 2027-01-02T10:15, in UTC.")] = None,
+    last: Annotated[int | None, typer.Option(min=1, max=10**9, metavar="N", help="Only the newest N.")] = None,
+    as_json: Json = False,
+) -> None:
+    """List the journal's alarms and faults, oldest first."""
+    from monitor.cli.history import list_events
+
+    list_events(config, camera, since, last, as_json)
+
+
+@app.command()
+def export(
+    alarm_id: Id,
+    config: ConfigFile = None,
+    out: Annotated[Path | None, typer.Option(metavar="FILE", help="By default, shipfire-ID.zip.")] = None,
+) -> None:
+    """Write one incident's messages, snapshot and video as one zip."""
+    from monitor.cli.history import export_incident
+
+    export_incident(alarm_id, config, out)
+
+
+@app.command()
+def keys(
+    folder: Annotated[Path, typer.Argument(metavar="FOLDER")],
+    clients: Annotated[list[str], typer.Argument(metavar="CLIENT...", help="A name for each subscriber.")],
+) -> None:
+    """Make keys for a node and its clients, keeping any that exist, and print the config for them."""
+    from monitor.cli.keys import make_keys
+
+    make_keys(folder, clients)
+
+
+@app.command()
+def install(
+    root: Annotated[Path | None, typer.Option(metavar="DIR", help="Only write the files, under this folder.")] = None,
+) -> None:
+    """Set up the systemd service and a starter config."""
+    from monitor.service.install import install
+
+    install(root)
 
 
 @app.command()

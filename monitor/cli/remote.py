@@ -1,42 +1,103 @@
-"""`shipfire watch` and `shipfire ack`: the commands that talk to a running daemon."""
+"""`shipfire watch`, `ack` and `close`: the commands that talk to a running daemon."""
 
 import json
 import logging
+import os
 from pathlib import Path
+from typing import Literal
 
 import zmq
+from pydantic import BaseModel, ValidationError
 
 from monitor.alarms.messages import describe
-from monitor.client import Contact, Message, RefusedError, Subscriber, acknowledge
-from monitor.config import load_config
+from monitor.client import Gap, Key, Message, Position, RefusedError, Subscriber, request
+from monitor.config import Alerts, load_config
 from monitor.errors import ShipfireError
+from monitor.keys import read_key
 
 log = logging.getLogger(__name__)
 
 
-def watch_nodes(endpoints: list[str], config_file: Path | None, as_json: bool) -> None:
-    endpoints = endpoints or [load_config(config_file).alerts.publish.replace("//0.0.0.0:", "//127.0.0.1:")]
+class _Resume(BaseModel):
+    version: Literal[1]
+    positions: dict[str, Position]
+
+
+def watch_nodes(
+    endpoints: list[str],
+    config_file: Path | None,
+    key_file: Path | None,
+    plain: bool,
+    history: bool,
+    resume_file: Path | None,
+    as_json: bool,
+) -> None:
+    alerts = load_config(config_file).alerts
+    saved = _read_positions(resume_file) if resume_file and resume_file.exists() else {}
     try:
-        subscriber = Subscriber(*endpoints)
+        subscriber = Subscriber(
+            *(endpoints or [_from_here(alerts.publish)]),
+            key=_key(key_file, alerts),
+            plain=plain or not alerts.encrypt_publish,
+            history=history,
+            positions=saved,
+        )
     except zmq.ZMQError as error:
         raise ShipfireError(f"{error}; an endpoint looks like tcp://host:5556") from None
     with subscriber:
-        for item in subscriber:
-            if not isinstance(item, Contact):
-                print(format_message(item, as_json), flush=True)
-            elif item.alive:
-                log.info("listening to %s", item.endpoint)
-            else:
-                log.warning("%s is silent: its cameras may not be watched", item.endpoint)
+        while True:
+            for item in subscriber.receive():
+                if isinstance(item, dict):
+                    print(format_message(item, as_json), flush=True)
+                elif isinstance(item, Gap):
+                    log.warning("some past messages of %s cannot be had; its active list follows", item.endpoint)
+                elif item.alive:
+                    log.info("listening to %s", item.endpoint)
+                else:
+                    log.warning("%s is silent, or needs another key: its cameras may not be watched", item.endpoint)
+            if resume_file and saved != (saved := saved | subscriber.positions):
+                _write_positions(resume_file, saved)
 
 
 def format_message(message: Message, as_json: bool) -> str:
     return json.dumps(message) if as_json else f"{message['time']} {message['node']} {describe(message)}"
 
 
-def acknowledge_alarm(alarm_id: str, config_file: Path | None) -> None:
+def command_alarm(
+    command: str, alarm_id: str, config_file: Path | None, control: str | None, key_file: Path | None
+) -> None:
+    alerts = load_config(config_file).alerts
     try:
-        acknowledge(alarm_id, load_config(config_file).alerts.control)
+        request(command, control or _from_here(alerts.control), _key(key_file, alerts), id=alarm_id)
     except (TimeoutError, RefusedError, zmq.ZMQError) as error:
         raise ShipfireError(str(error)) from None
-    print(f"acknowledged {alarm_id}")
+
+
+def _key(key_file: Path | None, alerts: Alerts) -> Key | None:
+    path = key_file or alerts.key_file
+    return read_key(path) if path else None
+
+
+def _from_here(bound: str) -> str:
+    return bound.replace("//0.0.0.0:", "//127.0.0.1:").replace("//[::]:", "//[::1]:")
+
+
+def _read_positions(path: Path) -> dict[str, Position]:
+    try:
+        return _Resume.model_validate_json(path.read_bytes()).positions
+    except OSError as error:
+        raise ShipfireError(f"{path}: {error.strerror}") from None
+    except ValidationError:
+        raise ShipfireError(f"{path}: not a file that `shipfire watch --resume` of this release wrote") from None
+
+
+def _write_positions(path: Path, positions: dict[str, Position]) -> None:
+    partial = path.with_name(f"{path.name}.partial")
+    try:
+        with partial.open("w") as file:
+            file.write(_Resume(version=1, positions=positions).model_dump_json())
+            file.flush()
+            os.fsync(file.fileno())
+        partial.replace(path)
+    except OSError as error:  # alarms must still be shown
+        log.warning("%s: %s", path, error.strerror)

@@ -3,26 +3,31 @@
 import logging
 import signal
 import threading
-from itertools import count
+from functools import partial
 from pathlib import Path
 
-from monitor.config import CameraSettings, Config, load_config
-from monitor.errors import ShipfireError
-from monitor.live.camera import CameraSpec
-from monitor.live.daemon import started
-from monitor.video.packets import check_readable
-from monitor.video.source import parse_source
+from setproctitle import setproctitle
 
 log = logging.getLogger(__name__)
 
 
 def run_daemon(config_file: Path | None, urls: list[str]) -> None:
-    stopping = stop_on_signals()
-    config = load_config(config_file)
-    specs = camera_specs(config, config_file.parent if config_file else Path(), urls)
-    if config.console:
+    if urls:  # they may hold passwords, and anyone can list processes
+        setproctitle("shipfire run")
+    stopping, hung_up = stop_on_signals(), threading.Event()
+    signal.signal(signal.SIGHUP, lambda *_: hung_up.set())
+    # Imported only now: it takes a second, in which the URLs would be on show and a signal fatal.
+    from monitor.live.setup import load_setup
+    from monitor.live.wiring import started
+
+    load = partial(load_setup, config_file, urls)
+    setup = load()
+    if setup.config.console:
         log.warning("this release has no console, so [console] has no effect")
-    with started(config, specs) as daemon:
+    with started(setup) as daemon:
+        signal.signal(signal.SIGHUP, lambda *_: daemon.chores.reload(load))
+        if hung_up.is_set():
+            daemon.chores.reload(load)
         daemon.run(stopping)
     log.info("stopped")
 
@@ -32,22 +37,3 @@ def stop_on_signals() -> threading.Event:
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: stopping.set())
     return stopping
-
-
-def camera_specs(config: Config, config_folder: Path, urls: list[str]) -> list[CameraSpec]:
-    """The config's cameras, then one for each URL, named cam1, cam2 and so on."""
-    free_names = (name for number in count(1) if (name := f"cam{number}") not in config.cameras)
-    cameras = [(name, settings, config_folder) for name, settings in config.cameras.items()]
-    cameras += [(next(free_names), CameraSettings.model_construct(url=url), Path()) for url in urls]
-    if not cameras:
-        raise ShipfireError("no cameras; give a URL, or a --config file with a [cameras.NAME] table")
-    specs = []
-    for name, settings, folder in cameras:
-        try:
-            source = parse_source(settings.url, settings.username, settings.read_password(), folder)
-            if source.scheme == "file":  # a camera may come up later, but a bad file stays bad
-                check_readable(source)
-        except ShipfireError as error:
-            raise ShipfireError(f"camera {name}: {error}") from None
-        specs.append(CameraSpec(name, source, 1 / (settings.watch_fps or config.watch_fps)))
-    return specs

@@ -24,6 +24,7 @@ class Evidence:
     score: float  # the network's mean score there, counting 0 where it saw nothing
     presence: float  # the share of pictures in which it saw something there
     change: float  # the median share of the place that changed shape
+    newcomer: bool  # seen in the last picture and not in the first, so the verdict on it is premature
 
 
 def examine(candidates: Sequence[Detection], pictures: Sequence[Picture], detect: Detect) -> list[Evidence]:
@@ -64,4 +65,5 @@ def _evidence(candidate: Detection, pictures: Sequence[Picture], matches: list[D
         score=fmean(match.score if match else 0.0 for match in matches),
         presence=fmean(match is not None for match in matches),
         change=median(changes) if changes else 0.0,
+        newcomer=matches[-1] is not None and matches[0] is None,
     )

@@ -1,18 +1,19 @@
 """What confirmation hands to the alarm panel."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
-from monitor.boxes import Box, Kind
+from monitor.boxes import Box, Kind, Rgb
 
 
 @dataclass(frozen=True)
 class Finding:
-    """Something that looks and moves like fire or smoke. Only a confirmed one raises an alarm; any sustains one."""
+    """Something that looks and moves like fire or smoke. Any sustains an alarm; these two flags raise one."""
 
     kind: Kind
     score: float
     box: Box
     confirmed: bool
+    cut_short: bool = False  # new and strong when the camera went blind, so it will never be confirmed
 
 
 @dataclass(frozen=True)
@@ -20,3 +21,4 @@ class Observation:
     time_s: float
     findings: tuple[Finding, ...]
     clear_view: bool = True  # false if the picture could not have shown a fire
+    rgb: Rgb | None = field(default=None, compare=False, repr=False)  # for an alarm's snapshot

@@ -42,11 +42,9 @@ class ObscurationWatch:
     def __init__(self) -> None:
         self._samples: deque[_Sample] = deque()
         self._clear_contrast: float | None = None  # set while the view is obscured
-        self.blank = False
 
     def update(self, picture: Picture) -> Finding | None:
         sample = _measure(picture)
-        self.blank = sample.contrast < _BLANK_CONTRAST
         if not self._samples or sample.time_s - self._samples[-1].time_s >= _SAMPLE_GAP_S:
             self._samples.append(sample)
         while sample.time_s - self._samples[0].time_s > _MEMORY_S:

@@ -9,6 +9,7 @@ from monitor.confirm.change import Patch, changed_share, cut_patch
 from monitor.confirm.close_look import Evidence
 from monitor.confirm.findings import Finding
 from monitor.engine.model_file import Thresholds
+from monitor.health.faults import MAX_LOOK_GAP_S
 from monitor.video.decoder import Picture
 
 
@@ -33,13 +34,18 @@ _MAX_CANDIDATES = 12
 _MAX_SUSPECTS = 3
 _FREE_REJECTIONS = 2
 _LONGEST_REST_S = 10.0
+_LEAST_LAG_S = 0.9  # between the pictures compared, however often a camera is looked at: smoke is slow
+_NEW_FOR_S = 10.0
+_STRONG = 2.0  # times the detection threshold
 
 
 @dataclass(eq=False)
 class Track:
     detection: Detection
     patch: Patch
+    patch_s: float
     seen_s: float
+    born_s: float
     lively_s: float = -math.inf  # when it last changed shape between two looks
     examined: Detection | None = None  # as it was at its last close look
     examined_s: float = -math.inf
@@ -47,11 +53,14 @@ class Track:
     convincing_s: float = 0.0
     weighted_s: float = 0.0
     confirmed: bool = False
+    dismissed: bool = False  # by its last close look
 
     def deserves_close_look(self, time_s: float) -> bool:
         """A lamp sits still and a beacon is looked at ever less often, until either grows or looks more like fire."""
         if self.examined is None:
             return True
+        if time_s - self.examined_s < _LEAST_LAG_S:
+            return False
         now, then = self.detection, self.examined
         if now.score > 1.5 * then.score or now.box.area > 2 * then.box.area:
             return True
@@ -65,6 +74,7 @@ class Tracker:
     def __init__(self, thresholds: Mapping[Kind, Thresholds]) -> None:
         self._thresholds = thresholds
         self._tracks: list[Track] = []
+        self._looks = 0
 
     def follow(self, picture: Picture, detections: Sequence[Detection]) -> tuple[list[Finding], list[Track]]:
         """What is still moving like fire or smoke, and the tracks to look at closely."""
@@ -72,6 +82,7 @@ class Tracker:
         self._tracks = [track for track in self._tracks if now_s - track.seen_s <= _FORGET_S]
         unclaimed = list(self._tracks)
         seen = [self._update(detection, picture, unclaimed) for detection in _distinct(detections)]
+        self._looks += 1
         findings = [Finding(*track.detection, track.confirmed) for track in seen if track.lively_s == now_s]
         suspects = [track for track in seen if not track.confirmed and track.deserves_close_look(now_s)]
         # Promising ones first, then those that have waited longest, so lamps cannot crowd out a fire.
@@ -85,8 +96,11 @@ class Tracker:
         fresh_s = max(0.0, evidence.end_s - max(evidence.start_s, track.examined_s))
         if evidence.start_s - track.examined_s > _FORGET_S:
             track.convincing_s = track.weighted_s = 0.0
-        track.examined, track.examined_s = candidate, evidence.end_s
-        if strength < 1 or evidence.presence < _LEAST_PRESENCE or evidence.change < rule.least_change:
+        track.examined, track.examined_s = candidate, max(track.examined_s, evidence.end_s)
+        rejected = strength < 1 or evidence.presence < _LEAST_PRESENCE or evidence.change < rule.least_change
+        still = evidence.presence >= _LEAST_PRESENCE and evidence.change < rule.least_change
+        track.dismissed = still or (rejected and not evidence.newcomer)
+        if rejected:
             track.rejections += 1
             track.convincing_s = track.weighted_s = 0.0
             return None
@@ -97,6 +111,17 @@ class Tracker:
         track.confirmed = track.convincing_s >= rule.least_s and track.weighted_s >= rule.weighted_s
         return Finding(candidate.kind, evidence.score, candidate.box, confirmed=True) if track.confirmed else None
 
+    def unsettled(self, time_s: float) -> list[Finding]:
+        """The new, strong candidates in view until `time_s` that no close look has confirmed or dismissed."""
+        return [
+            Finding(*track.detection, confirmed=False, cut_short=True)
+            for track in self._tracks
+            if time_s - track.born_s <= _NEW_FOR_S
+            and time_s - track.seen_s <= MAX_LOOK_GAP_S / 2
+            and track.detection.score >= _STRONG * self._thresholds[track.detection.kind].detection
+            and not (track.confirmed or track.dismissed)
+        ]
+
     def _update(self, detection: Detection, picture: Picture, unclaimed: list[Track]) -> Track:
         def overlap(track: Track) -> float:
             kind, _, box = track.detection
@@ -104,17 +129,21 @@ class Tracker:
                 kind == detection.kind
             )
 
-        patch = cut_patch(picture.rgb, detection.box)
+        now_s = picture.time_s
         track = max(unclaimed, key=overlap, default=None)
         if track is None or overlap(track) < _SAME_TRACK_IOU:
-            self._tracks.append(Track(detection, patch, picture.time_s))
+            # What the very first picture shows may have been there for years.
+            born_s = now_s if self._looks else -math.inf
+            self._tracks.append(Track(detection, cut_patch(picture.rgb, detection.box), now_s, now_s, born_s))
             return self._tracks[-1]
         unclaimed.remove(track)
-        if picture.time_s - track.lively_s > _FORGET_S:
+        if now_s - track.lively_s > _FORGET_S:
             track.confirmed = False
-        if changed_share(track.patch, picture.rgb, detection.kind) >= _RULES[detection.kind].least_change:
-            track.lively_s = picture.time_s
-        track.detection, track.patch, track.seen_s = detection, patch, picture.time_s
+        if now_s - track.patch_s >= _LEAST_LAG_S:
+            if changed_share(track.patch, picture.rgb, detection.kind) >= _RULES[detection.kind].least_change:
+                track.lively_s = now_s
+            track.patch, track.patch_s = cut_patch(picture.rgb, detection.box), now_s
+        track.detection, track.seen_s = detection, max(track.seen_s, now_s)
         return track
 
 

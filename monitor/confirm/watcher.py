@@ -1,16 +1,19 @@
 """One camera's judgement, the same live and in `scan`: a cheap look, then a close one on suspicion."""
 
 import threading
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from monitor.boxes import Detection, Kind
 from monitor.confirm.close_look import examine
-from monitor.confirm.findings import Observation
+from monitor.confirm.findings import Finding, Observation
 from monitor.confirm.obscuration import ObscurationWatch
 from monitor.confirm.tracks import Track, Tracker
 from monitor.engine.engine import Detect
 from monitor.engine.model_file import Thresholds
+from monitor.health.faults import Fault
+from monitor.health.picture import BLANK, PictureHealth, problem_in
+from monitor.video.decoder import Picture
 from monitor.video.looks import Look
 
 
@@ -18,32 +21,65 @@ from monitor.video.looks import Look
 class Suspicion:
     look: Look
     suspects: Mapping[Track, Detection]
+    blinded: bool = False  # the view has just gone blank, perhaps through what the seconds before it show
 
 
 class Watcher:
     """A `glance` may run while an earlier suspicion is still being looked into on another thread."""
 
-    def __init__(self, detect: Detect, thresholds: Mapping[Kind, Thresholds]) -> None:
+    def __init__(self, detect: Detect, thresholds: Mapping[Kind, Thresholds], fault: Fault | None = None) -> None:
+        self.health = PictureHealth(fault)
         self._detect = detect
         self._tracker = Tracker(thresholds)
         self._obscuration = ObscurationWatch()
         self._lock = threading.Lock()
+        self._blank = True
+        self._latest: Picture | None = None  # kept only while something in it is unsettled
 
     def glance(self, look: Look) -> tuple[Observation, Suspicion | None]:
-        [detections] = self._detect([look.picture.rgb])
-        with self._lock:
-            findings, suspects = self._tracker.follow(look.picture, detections)
-        if veil := self._obscuration.update(look.picture):
+        picture = look.picture
+        findings, suspects = self._follow(picture)
+        if veil := self._obscuration.update(picture):
             findings.append(veil)
-        observation = Observation(look.picture.time_s, tuple(findings), not (veil or self._obscuration.blank))
-        return observation, Suspicion(look, {track: track.detection for track in suspects}) if suspects else None
+        self.health.update(picture)
+        was_blank, self._blank = self._blank, self.health.problem in BLANK
+        blinded = self._blank and not was_blank
+        observation = Observation(picture.time_s, tuple(findings), not (veil or self.health.problem), picture.rgb)
+        return observation, Suspicion(look, suspects, blinded) if suspects or blinded else None
 
-    def look_closer(self, suspicion: Suspicion) -> Observation:
-        picture, findings = suspicion.look.picture, []
-        if history := suspicion.look.history():
-            evidence = examine(list(suspicion.suspects.values()), [*history, picture], self._detect)
-            with self._lock:
-                for (track, candidate), each in zip(suspicion.suspects.items(), evidence, strict=True):
-                    if finding := self._tracker.weigh(track, candidate, each):
-                        findings.append(finding)
-        return Observation(picture.time_s, tuple(findings))
+    def look_closer(self, suspicion: Suspicion) -> list[Observation]:
+        picture, history = suspicion.look.picture, suspicion.look.history()
+        findings = self._examine(suspicion.suspects, [*history, picture])
+        observations = [Observation(picture.time_s, tuple(findings), rgb=picture.rgb)] if findings else []
+        # A flame that is still seen, in the dark or filling the view, has not blinded its camera.
+        return observations + (self.look_back(history) if suspicion.blinded and not findings else [])
+
+    def look_back(self, pictures: Sequence[Picture]) -> list[Observation]:
+        """Decide on what the camera saw in its last seconds, since it will show no more."""
+        seen = list(pictures)
+        while seen and problem_in(seen[-1].rgb) in BLANK:
+            seen.pop()
+        findings = self._examine(self._follow(seen[-1])[1], seen) if seen else []
+        if (last := seen[-1] if seen else self._latest) is None:
+            return []
+        with self._lock:
+            findings += self._tracker.unsettled(last.time_s)
+        return [Observation(last.time_s, tuple(findings), clear_view=False, rgb=last.rgb)] if findings else []
+
+    def _follow(self, picture: Picture) -> tuple[list[Finding], dict[Track, Detection]]:
+        [detections] = self._detect([picture.rgb])
+        with self._lock:
+            findings, suspects = self._tracker.follow(picture, detections)
+            if not self._tracker.unsettled(picture.time_s):
+                self._latest = None
+            elif detections:
+                self._latest = picture
+            return findings, {track: track.detection for track in suspects}
+
+    def _examine(self, suspects: Mapping[Track, Detection], pictures: Sequence[Picture]) -> list[Finding]:
+        if len(pictures) < 2:
+            return []
+        evidence = examine(list(suspects.values()), pictures, self._detect)
+        with self._lock:
+            weighed = [self._tracker.weigh(*pair, each) for pair, each in zip(suspects.items(), evidence, strict=True)]
+        return [finding for finding in weighed if finding]

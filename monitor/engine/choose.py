@@ -10,7 +10,7 @@ from monitor.config import BackendChoice
 from monitor.engine.backends import Backend, OnnxRuntime, OpenVino, import_onnxruntime
 from monitor.engine.engine import Engine, letterbox
 from monitor.engine.model_file import ModelFile, read_model
-from monitor.errors import ShipfireError
+from monitor.errors import ShipfireError, one_line
 from monitor.simulate.deck import DeckScene
 
 log = logging.getLogger(__name__)
@@ -18,36 +18,43 @@ log = logging.getLogger(__name__)
 _MAX_SCORE_DIFFERENCE = 0.05
 
 
-def load_engine(path: Path, choice: BackendChoice = "auto", warm: bool = False) -> Engine:
-    """`warm` runs every input size once now, rather than when it is first needed."""
+def load_engine(path: Path, choice: BackendChoice = "auto") -> Engine:
+    """For commands with a person waiting, who would rather hear that the GPU they asked for is unusable."""
     model = read_model(path)
+    if wants_gpu(choice):
+        try:
+            return start_engine(model, path, "cuda")
+        except ShipfireError as error:
+            if choice == "cuda":
+                raise
+            log.warning("the CPU works instead, since %s", error)
+    return start_engine(model, path, cpu_choice(choice))
+
+
+def wants_gpu(choice: BackendChoice) -> bool:
+    return choice == "cuda" or (choice == "auto" and _cuda_installed())
+
+
+def cpu_choice(choice: BackendChoice) -> BackendChoice:
+    return "onnx-cpu" if choice == "onnx-cpu" else "openvino"
+
+
+def start_engine(model: ModelFile, path: Path, choice: BackendChoice, warm: bool = False) -> Engine:
+    """On just that back end. `warm` runs every input size once now, rather than when it is first needed."""
     try:
-        engine = Engine(model.manifest, _backend(model, choice))
+        backend = OpenVino(model) if choice == "openvino" else OnnxRuntime(model.fp16_onnx, cuda=choice == "cuda")
+        if choice == "cuda":
+            check_against_cpu(backend, model)
+        engine = Engine(model.manifest, backend)
         if warm:
             engine.warm_up()
     except ImportError:
         extra = "gpu" if choice == "cuda" else "onnx"
         raise ShipfireError(f"back end {choice} needs ONNX Runtime; install shipfire's [{extra}] extra") from None
     except Exception as error:  # noqa: BLE001 - the runtimes' errors share no base class
-        raise ShipfireError(f"model {path} does not start on back end {choice}: {_one_line(error)}") from None
+        raise ShipfireError(f"model {path} does not start on back end {choice}: {one_line(error)}") from None
     log.info("model %s runs on %s", model.manifest.name, engine.backend.name)
     return engine
-
-
-def _backend(model: ModelFile, choice: BackendChoice) -> Backend:
-    if choice == "onnx-cpu":
-        return OnnxRuntime(model.fp16_onnx, cuda=False)
-    if choice == "cuda" or (choice == "auto" and _cuda_installed()):
-        try:
-            gpu = OnnxRuntime(model.fp16_onnx, cuda=True)
-            check_against_cpu(gpu, model)
-        except Exception as error:
-            if choice == "cuda":
-                raise
-            log.warning("the GPU is not usable, so the CPU watches instead: %s", _one_line(error))
-        else:
-            return gpu
-    return OpenVino(model)
 
 
 def _cuda_installed() -> bool:
@@ -64,7 +71,3 @@ def check_against_cpu(backend: Backend, model: ModelFile) -> None:
     difference = np.abs(backend.run(batch) - expected)[:, 4:].max()
     if not difference <= _MAX_SCORE_DIFFERENCE:
         raise RuntimeError(f"{backend.name} differs from the CPU by {difference:.2f} in score on the test picture")
-
-
-def _one_line(error: Exception) -> str:
-    return " ".join(str(error).split())

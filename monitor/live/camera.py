@@ -1,115 +1,99 @@
-"""A live camera: a thread that receives and reconnects, and the looks it hands to the shared pools."""
+"""A live camera: its packets, the looks it hands to the shared pools, and its health."""
 
-import logging
-import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import Executor
-from contextlib import closing
 from dataclasses import dataclass
 from functools import partial
 
+from monitor.boxes import Kind
 from monitor.confirm.findings import Observation
 from monitor.confirm.watcher import Suspicion, Watcher
+from monitor.engine.engine import Detect
+from monitor.engine.model_file import Thresholds
 from monitor.errors import ShipfireError
-from monitor.live.health import Fault, Health
+from monitor.health.faults import PICTURE_FAULTS, STREAM_FAULTS, Fault
+from monitor.health.stream import StreamHealth
 from monitor.live.metrics import Metrics, Rate
+from monitor.live.receiver import Receiver
+from monitor.live.setup import CameraSpec
 from monitor.live.turns import Turn
 from monitor.video.looks import Viewer
-from monitor.video.packets import Packet, RefusedLoginError, read_packets
-from monitor.video.source import Source
+from monitor.video.packets import Packet
+from monitor.video.ring import PacketRing
 
-log = logging.getLogger(__name__)
-
-_RETRY_S = (0.25, 4.0)  # the first and the longest wait
-_REFUSED_LOGIN_RETRY_S = 60.0
 _UNDECODABLE_RECONNECT_S = 30.0  # a new connection brings new codec parameters
-
-
-@dataclass(frozen=True)
-class CameraSpec:
-    name: str
-    source: Source
-    look_interval_s: float
 
 
 @dataclass(frozen=True)
 class Shared:
     """What all cameras use. Close looks have their own, smaller pool, so they cannot starve glances."""
 
+    detect: Detect
+    thresholds: Mapping[Kind, Thresholds]
     glances: Executor
     close_looks: Executor
     metrics: Metrics
     report: Callable[[str, Observation], None]
-    stopping: threading.Event
 
 
 class Camera:
-    def __init__(self, spec: CameraSpec, watcher: Watcher, shared: Shared) -> None:
-        self.name = spec.name
-        self.thread = threading.Thread(target=self._keep_connected, name=f"camera {spec.name}", daemon=True)
-        self._spec, self._watcher, self._shared = spec, watcher, shared
-        self._metrics = metrics = shared.metrics
-        self._health = Health(time.monotonic())
-        self._glance_turn, self._close_turn = Turn(shared.glances), Turn(shared.close_looks)
+    def __init__(self, spec: CameraSpec, shared: Shared, listed: Sequence[Fault]) -> None:
+        """`listed` are its faults from before a restart or reload, which stand until pictures disprove them."""
+        self.name, self.spec, self.ring = spec.name, spec, PacketRing()
+        self._shared, self._metrics = shared, shared.metrics
+        stream_fault, picture_fault = (
+            next((fault for fault in listed if fault.kind in kinds), None) for kinds in (STREAM_FAULTS, PICTURE_FAULTS)
+        )
+        self._health = StreamHealth(time.monotonic(), fault=stream_fault)
+        self._watcher = Watcher(shared.detect, shared.thresholds, picture_fault)
+        # A blinded camera's last seconds have their own turn, so that no later suspicion takes their place.
+        self._glance_turn, self._close_turn, self._blinded_turn = map(Turn, (shared.glances, *[shared.close_looks] * 2))
+        self._newest: tuple[Viewer, Packet] | None = None
         self._received = self._analysed = 0
         self._rates = Rate(), Rate()
-        for counter in (metrics.received, metrics.analysed, metrics.skipped, metrics.dropped, metrics.reconnects):
+        metrics = shared.metrics
+        for counter in (metrics.received, metrics.analysed, metrics.skipped, metrics.dropped, metrics.close_looks):
             counter.labels(self.name)
-        metrics.close_looks.labels(self.name)
+        ended = partial(setattr, self._health, "cause")
+        self.receiver = Receiver(spec, self._consume, ended, metrics.reconnects.labels(self.name).inc)
 
-    def check(self, now_s: float) -> Fault | None:
-        """Judge the camera's health and bring its gauges up to date."""
+    def check(self, now_s: float) -> list[Fault]:
+        """Judge the camera's health, act on it, and bring its gauges up to date."""
         health, metrics = self._health, self._metrics
         fault = health.judge(now_s, self._glance_turn.failure or self._close_turn.failure)
-        metrics.up.labels(self.name).set(health.looked_s is not None and not (fault and fault.kind == "no_video"))
+        lost = fault is not None and fault.kind == "no_video"
+        if lost and (newest := self._newest) and health.silent_s(now_s) > 1:
+            self._newest = None
+            self._glance_turn.offer(partial(self._look_back, *newest))
+        self.receiver = self.receiver.unstuck(now_s)
+        metrics.up.labels(self.name).set(health.looked_s is not None and not lost)
         metrics.age.labels(self.name).set(health.look_age_s(now_s))
         metrics.camera_fps.labels(self.name).set(self._rates[0].update(now_s, self._received))
         metrics.analysed_fps.labels(self.name).set(self._rates[1].update(now_s, self._analysed))
-        return fault
+        return [each for each in (fault, self._watcher.health.fault) if each]
 
-    def _keep_connected(self) -> None:
-        wait_s, logged = _RETRY_S[0], None
-        while True:
-            analysed, refused = self._analysed, False
-            try:
-                self._receive()
-                cause = f"{self._spec.source.label}: the stream ended"
-            except ShipfireError as error:
-                cause, refused = str(error), isinstance(error, RefusedLoginError)
-            except Exception as error:  # noqa: BLE001 - whatever a camera sends, keep trying it
-                cause = f"{self._spec.source.label}: unexpected {type(error).__name__}"
-            if self._shared.stopping.is_set():
-                return
-            if self._analysed > analysed:
-                wait_s = _RETRY_S[0]
-            self._health.cause = cause
-            if cause != logged:
-                log.warning("%s: %s; trying again", self.name, logged := cause)
-            if self._shared.stopping.wait(_REFUSED_LOGIN_RETRY_S if refused else wait_s):
-                return
-            wait_s = min(2 * wait_s, _RETRY_S[1])
-            self._metrics.reconnects.labels(self.name).inc()
+    def longest_job_s(self, now_s: float) -> float:
+        turns = (self._glance_turn, self._close_turn, self._blinded_turn)
+        return max(now_s - (turn.running_since_s or now_s) for turn in turns)
 
-    def _receive(self) -> None:
-        health, viewer = self._health, Viewer(self._spec.look_interval_s)
+    def _consume(self, packets: Iterator[Packet]) -> None:
+        health, viewer = self._health, Viewer(self.ring, self.spec.look_interval_s)
         received, skipped = (counter.labels(self.name) for counter in (self._metrics.received, self._metrics.skipped))
-        with closing(read_packets(self._spec.source, live=True)) as packets:
-            for packet in packets:
-                if self._shared.stopping.is_set():
-                    return
-                health.received(packet.time_s, first=packet.number == 0)
-                self._received += 1
-                received.inc()
-                if not viewer.receive(packet):
-                    skipped.inc()
-                    continue
-                if self._glance_turn.offer(partial(self._glance, viewer, packet)):
-                    skipped.inc()
-                    self._metrics.dropped.labels(self.name).inc()
-                stuck_s = packet.time_s - max(health.looked_s or 0, health.connected_s or 0)
-                if health.undecodable and stuck_s > _UNDECODABLE_RECONNECT_S:
-                    raise ShipfireError(f"{self._spec.source.label}: its packets give no usable picture")
+        for packet in packets:
+            health.received(packet.time_s, first=packet.number == 0)
+            self._received += 1
+            received.inc()
+            due, self._newest = viewer.receive(packet), (viewer, packet)
+            if not due:
+                skipped.inc()
+                continue
+            if self._glance_turn.offer(partial(self._glance, viewer, packet)):
+                skipped.inc()
+                self._metrics.dropped.labels(self.name).inc()
+            stuck_s = packet.time_s - max(health.looked_s or 0, health.connected_s or 0)
+            if health.undecodable and stuck_s > _UNDECODABLE_RECONNECT_S:
+                raise ShipfireError(f"{self.spec.source.label}: its packets give no usable picture")
 
     def _glance(self, viewer: Viewer, packet: Packet) -> None:
         health, metrics = self._health, self._metrics
@@ -129,9 +113,16 @@ class Camera:
         metrics.frame_age.observe(now_s - packet.time_s)
         self._shared.report(self.name, observation)
         if suspicion:
-            self._close_turn.offer(partial(self._look_closer, suspicion))
+            turn = self._blinded_turn if suspicion.blinded else self._close_turn
+            turn.offer(partial(self._look_closer, suspicion))
 
     def _look_closer(self, suspicion: Suspicion) -> None:
         self._metrics.close_looks.labels(self.name).inc()
         with self._metrics.stage.labels("close_look").time():
-            self._shared.report(self.name, self._watcher.look_closer(suspicion))
+            for observation in self._watcher.look_closer(suspicion):
+                self._shared.report(self.name, observation)
+
+    def _look_back(self, viewer: Viewer, packet: Packet) -> None:
+        look = viewer.look(packet)
+        for observation in self._watcher.look_back([*look.history(), look.picture] if look else []):
+            self._shared.report(self.name, observation)

@@ -1,131 +1,166 @@
-"""The daemon, wired together.
-
-camera ─ packets ─ ring ─ decode ─ batch ─ engine ─ confirm ─ alarms ─┬ ZeroMQ
-                    └──────────── close look ─────────┘               └ metrics
-"""
+"""The loop that owns the alarm panel. Its heartbeat and watchdog prove that looks are being judged."""
 
 import logging
-import os
 import threading
 import time
-from collections import Counter
-from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
-from queue import SimpleQueue
+from collections.abc import Callable, Sequence
+from concurrent.futures import Future
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+from queue import Empty, SimpleQueue
+from typing import Any, TypeVar
 
-import zmq
-
-from monitor.alarms.messages import MessageLog, describe
+from monitor.alarms.messages import describe, entry_of
 from monitor.alarms.panel import Entry, Event, Panel
-from monitor.boxes import KINDS
-from monitor.config import Config
 from monitor.confirm.findings import Observation
-from monitor.confirm.watcher import Watcher
-from monitor.engine.batcher import Batcher
-from monitor.engine.choose import load_engine
-from monitor.live.camera import Camera, CameraSpec, Shared
-from monitor.live.health import FAULT_KINDS
+from monitor.engine.keeper import EngineKeeper
+from monitor.errors import ShipfireError
+from monitor.health.faults import NODE, NOTICES, Fault
+from monitor.live.chores import Chores
+from monitor.live.fleet import Fleet
 from monitor.live.metrics import Metrics
-from monitor.live.sockets import AlertSockets
-from monitor.live.state_dir import locked
+from monitor.live.setup import CameraSpec
+from monitor.live.sockets import Publisher
+from monitor.service.watchdog import notify, vouch_for_progress
+from monitor.store.evidence import Recorder, evidence_dir
+from monitor.store.ledger import Ledger
 
 log = logging.getLogger(__name__)
 
-_POLL_S = 0.05
+_T = TypeVar("_T")
 _CHECK_EVERY_S = 0.25
 _CHECKS_PER_HEARTBEAT = 4
-_JOIN_S = 1.0
+_ASK_WAIT_S = 2.0
 
 
 class Daemon:
-    """The loop that owns the alarm panel and the sockets. Its heartbeat proves that looks are being judged."""
+    """Other threads reach it only through `post`, `ask` and `report`."""
 
-    def __init__(self, messages: MessageLog, sockets: AlertSockets, metrics: Metrics) -> None:
-        self.sockets, self.metrics = sockets, metrics
-        self.cameras: list[Camera] = []
-        self._messages = messages
-        self._panel = Panel(self._announce)
-        self._observations: SimpleQueue[tuple[str, Observation]] = SimpleQueue()
+    fleet: Fleet  # its cameras report here, so it is made second
+
+    def __init__(
+        self,
+        node: str,
+        state_dir: Path,
+        ledger: Ledger,
+        publisher: Publisher,
+        metrics: Metrics,
+        engine: EngineKeeper,
+        chores: Chores,
+    ) -> None:
+        self.node, self.ledger, self.publisher, self.metrics, self.chores = node, ledger, publisher, metrics, chores
+        self.recorder = Recorder(evidence_dir(state_dir), partial(self._notice, "evidence_failed"))
+        self._engine = engine
+        self._panel = Panel(self._announce, map(entry_of, ledger.log.active))
+        self._notices = {fault.kind: fault for fault in self._listed_faults(NODE) if fault.kind in NOTICES}
+        self._jobs: SimpleQueue[Callable[[], object]] = SimpleQueue()
+        self._observing: Observation | None = None
+
+    def post(self, job: Callable[[], object]) -> None:
+        self._jobs.put(job)
+
+    def ask(self, question: Callable[[], _T]) -> _T:
+        answer: Future[_T] = Future()
+
+        def job() -> None:
+            try:
+                answer.set_result(question())
+            except ShipfireError as error:
+                answer.set_exception(error)
+
+        self.post(job)
+        try:
+            return answer.result(_ASK_WAIT_S)
+        except TimeoutError:
+            raise ShipfireError("the daemon is too busy to answer; try again") from None
 
     def report(self, camera: str, observation: Observation) -> None:
-        """Safe from any thread."""
-        self._observations.put((camera, observation))
+        self.post(partial(self._observe, camera, observation))
 
     def run(self, stopping: threading.Event) -> None:
+        notify("READY=1")
         checks, next_check_s = 0, time.monotonic()
         while not stopping.is_set():
-            while not self._observations.empty():
-                self._panel.observe(*self._observations.get())
             if (now_s := time.monotonic()) >= next_check_s:
                 next_check_s = max(next_check_s + _CHECK_EVERY_S, now_s)
-                for camera in self.cameras:
-                    self._panel.set_fault(camera.name, *(camera.check(now_s) or (None, None)))
+                self._check(now_s)
                 if checks % _CHECKS_PER_HEARTBEAT == 0:
-                    self.sockets.publish("heartbeat/", self._messages.heartbeat())
+                    self.publisher.publish("heartbeat/", self.heartbeat())
+                    failing_s = now_s - (self._engine.failing_since_s or now_s)
+                    vouch_for_progress(max(self.fleet.longest_job_s(now_s), failing_s), self._status())
                 checks += 1
-            self.sockets.answer_one(_POLL_S, self._panel.acknowledge)
+            with suppress(Empty):
+                self._jobs.get(timeout=max(0, next_check_s - time.monotonic()))()
+        notify("STOPPING=1")
 
-    def count_listed(self, camera: str) -> None:
-        listed = Counter(entry.kind for entry in self._panel.entries if entry.camera == camera)
-        metrics = self.metrics
-        for kinds, raised, active in (
-            (KINDS, metrics.alarms, metrics.alarms_active),
-            (FAULT_KINDS, metrics.faults, metrics.faults_active),
-        ):
-            for kind in kinds:
-                raised.labels(camera, kind)  # a series must exist at 0 for its first rise to show
-                active.labels(camera, kind).set(listed[kind])
+    def watch(self, specs: Sequence[CameraSpec]) -> None:
+        """From now on, just these cameras. A removed camera's faults clear; its alarms stay."""
+        self.fleet.watch(specs, self._listed_faults)
+        for name in {NODE, *self.fleet.cameras, *(entry.camera for entry in self._panel.entries)}:
+            if name != NODE and name not in self.fleet.cameras:
+                self._panel.set_faults(name, [])
+            self._show_listed(name)
+
+    def heartbeat(self) -> dict[str, Any]:
+        return {**self.ledger.log.heartbeat(), **self.publisher.control}
+
+    def ids_in_use(self) -> set[str]:
+        return {entry.id for entry in self._panel.entries} | self.recorder.recording
+
+    def acknowledge(self, entry_id: str) -> None:
+        entry = self._listed(entry_id)
+        self._panel.acknowledge(entry.id)
+        self._notices.pop(entry.kind, None)
+
+    def close(self, entry_id: str) -> None:
+        entry = self._listed(entry_id)
+        if entry.topic == "fault":
+            raise ShipfireError("a fault leaves the list by itself when its cause is gone")
+        if entry.camera in self.fleet.cameras and not self._panel.faults(entry.camera):
+            raise ShipfireError(f"{entry.camera} can see, so its alarm clears by itself 30 s after the fire is out")
+        self._panel.close(entry)
+
+    def _listed(self, entry_id: str) -> Entry:
+        if entry := next((entry for entry in self._panel.entries if entry.id == entry_id.strip().lower()), None):
+            return entry
+        raise ShipfireError(f"no alarm or fault on the list has the id {entry_id!r}")
+
+    def _listed_faults(self, camera: str) -> list[Fault]:
+        return [Fault(entry.kind, entry.detail or "") for entry in self._panel.faults(camera)]
+
+    def _notice(self, kind: str, detail: str) -> None:
+        self.post(lambda: self._notices.update({kind: Fault(kind, detail)}))
+
+    def _observe(self, camera: str, observation: Observation) -> None:
+        self._observing = observation
+        self._panel.observe(camera, observation)
+        self._observing = None
+
+    def _check(self, now_s: float) -> None:
+        for name, camera in self.fleet.cameras.items():
+            self._panel.set_faults(name, camera.check(now_s))
+        if damage := self.ledger.writer.damage:
+            self.ledger.writer.damage = None
+            self._notices["journal_damaged"] = Fault("journal_damaged", damage)
+        faults = (self.ledger.fault(now_s), *self._engine.faults(), *self.chores.faults(), *self._notices.values())
+        self._panel.set_faults(NODE, filter(None, faults))
+
+    def _status(self) -> str:
+        topics = [entry.topic for entry in self._panel.entries]
+        return f"{len(self.fleet.cameras)} cameras, {topics.count('alarm')} alarms, {topics.count('fault')} faults"
+
+    def _show_listed(self, camera: str) -> None:
+        self.metrics.show_listed(camera, (entry.kind for entry in self._panel.entries if entry.camera == camera))
 
     def _announce(self, entry: Entry, event: Event) -> None:
-        message = self._messages.record(entry, event)
-        if event == "raised":
-            (self.metrics.alarms if entry.topic == "alarm" else self.metrics.faults).labels(
-                entry.camera, entry.kind
-            ).inc()
-        self.count_listed(entry.camera)
-        self.sockets.publish(f"{entry.topic}/{entry.camera}/", message)
-        log.log(logging.WARNING if event == "raised" else logging.INFO, "%s", describe(message))
-
-
-@contextmanager
-def started(config: Config, specs: Sequence[CameraSpec], drill: bool = False) -> Iterator[Daemon]:
-    """A daemon whose cameras are connecting; the caller runs its loop."""
-    with ExitStack() as stack:
-        stack.enter_context(locked(config.state_dir))
-        context: zmq.Context[zmq.Socket[bytes]] = zmq.Context()
-        stack.callback(context.destroy)
-        metrics = Metrics()
-        daemon = Daemon(MessageLog(config.node, drill), AlertSockets(context, config.alerts), metrics)
-        server = metrics.serve(config.metrics.listen)
-        stack.callback(server.server_close)
-        stack.callback(server.shutdown)
-
-        engine = load_engine(config.engine.model, config.engine.backend, warm=True)
-        metrics.engine.labels(engine.backend.name, engine.manifest.name).set(1)
-        batcher = Batcher(engine.detect, metrics.observe_batch)
-
-        # More glancing threads than cores: they mostly wait on the engine, which then finds a batch ready.
-        cores = len(os.sched_getaffinity(0))
-        pools = ThreadPoolExecutor(2 * cores, "glance"), ThreadPoolExecutor(max(cores // 2, 1), "close")
-        for pool in pools:
-            stack.callback(pool.shutdown, cancel_futures=True)
-        shared = Shared(*pools, metrics, daemon.report, threading.Event())
-        stack.callback(_stop, daemon.cameras, shared.stopping)
-        for spec in specs:
-            camera = Camera(spec, Watcher(batcher.detect, engine.manifest.thresholds), shared)
-            daemon.cameras.append(camera)
-            daemon.count_listed(camera.name)
-            camera.thread.start()
-
-        log.info("alerts on %s, control on %s, metrics on port %d", *daemon.sockets.endpoints, server.server_port)
-        log.info("watching %s", ", ".join(f"{spec.name} ({spec.source.label})" for spec in specs))
-        yield daemon
-
-
-def _stop(cameras: Sequence[Camera], stopping: threading.Event) -> None:
-    """A receiver still waiting on its socket after a moment is left to end with the process."""
-    stopping.set()
-    deadline_s = time.monotonic() + _JOIN_S
-    for camera in cameras:
-        camera.thread.join(max(0, deadline_s - time.monotonic()))
+        message = self.ledger.record(entry, event)
+        raised = self.metrics.alarms if entry.topic == "alarm" else self.metrics.faults
+        raised.labels(entry.camera, entry.kind).inc(event == "raised")
+        self._show_listed(entry.camera)
+        self.publisher.publish(f"{entry.topic}/{entry.camera}/", message)
+        seen, camera = self._observing, self.fleet.cameras.get(entry.camera)
+        if event == "raised" and camera and seen and seen.rgb is not None:
+            self.recorder.record(message, seen.rgb, seen.time_s, camera.ring)
+        level = logging.INFO if event != "raised" else logging.ERROR if entry.topic == "alarm" else logging.WARNING
+        log.log(level, "%s", describe(message))

@@ -1,6 +1,7 @@
 """The Prometheus metrics."""
 
 from collections import deque
+from collections.abc import Iterable
 from wsgiref.simple_server import WSGIServer
 
 from prometheus_client import (
@@ -13,8 +14,10 @@ from prometheus_client import (
     start_http_server,
 )
 
+from monitor.boxes import KINDS
 from monitor.config import host_and_port
 from monitor.errors import ShipfireError
+from monitor.health.faults import NODE, NODE_FAULTS, PICTURE_FAULTS, STREAM_FAULTS
 
 _LATENCY_S = (0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1, 2, 5)
 _RATE_WINDOW_S = 10.0
@@ -54,6 +57,21 @@ class Metrics:
         self.frame_age = histogram("frame_age_seconds", "From a frame's arrival to its verdict.", _LATENCY_S)
         self.stage = histogram("stage_seconds", "Time taken by each stage.", _LATENCY_S, "stage")
         self.batch_size = histogram("batch_size", "Pictures in each engine call.", (1, 2, 4, 8, 16))
+
+    def show_engine(self, backend: str, model: str) -> None:
+        self.engine.clear()
+        self.engine.labels(backend, model).set(1)
+
+    def show_listed(self, camera: str, kinds: Iterable[str]) -> None:
+        listed = list(kinds)
+        for kind in NODE_FAULTS if camera == NODE else (*KINDS, *STREAM_FAULTS, *PICTURE_FAULTS):
+            raised, active = (self.alarms, self.alarms_active) if kind in KINDS else (self.faults, self.faults_active)
+            raised.labels(camera, kind)  # a series must exist at 0 for its first rise to show
+            active.labels(camera, kind).set(listed.count(kind))
+
+    def forget_camera(self, camera: str) -> None:
+        for gauge in (self.camera_fps, self.analysed_fps, self.up, self.age):
+            gauge.remove(camera)
 
     def observe_batch(self, size: int, took_s: float) -> None:
         self.batch_size.observe(size)

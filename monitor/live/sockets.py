@@ -1,58 +1,70 @@
-"""The daemon's ZeroMQ sockets: alerts out, acknowledgements in."""
+"""Binding the daemon's ZeroMQ sockets, and deciding who may connect to them."""
 
 import json
-from collections.abc import Callable, Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
 
 import zmq
+from zmq.auth.thread import ThreadAuthenticator
 
+from monitor.client import Key
 from monitor.config import Alerts
 from monitor.errors import ShipfireError
+from monitor.keys import read_key
 
-_MAX_REQUEST_BYTES = 4096
 _LINGER_MS = 500
 
 
-class AlertSockets:
-    """For use from one thread. PUB and ROUTER drop rather than block, so no peer can slow the daemon."""
+class Publisher:
+    """For use from one thread. PUB drops rather than blocks, so no subscriber can slow the daemon."""
 
-    def __init__(self, context: "zmq.Context[zmq.Socket[bytes]]", alerts: Alerts) -> None:
-        self._publisher = _bind(context, zmq.PUB, alerts.publish, "alerts.publish")
-        self._control = _bind(context, zmq.ROUTER, alerts.control, "alerts.control")
-
-    @property
-    def endpoints(self) -> tuple[str, str]:
-        """Publish and control as bound, which differs from the config where it asks for port 0."""
-        return self._publisher.getsockopt_string(zmq.LAST_ENDPOINT), self._control.getsockopt_string(zmq.LAST_ENDPOINT)
+    def __init__(self, socket: "zmq.Socket[bytes]", control: str, control_needs_key: bool) -> None:
+        self._socket = socket
+        self.endpoint = socket.getsockopt_string(zmq.LAST_ENDPOINT)  # not the config's, if that asks for port 0
+        self.control = {"control": control, "control_needs_key": control_needs_key}
 
     def publish(self, topic: str, body: Mapping[str, object]) -> None:
-        self._publisher.send_multipart([topic.encode(), json.dumps(body).encode()])
-
-    def answer_one(self, timeout_s: float, acknowledge: Callable[[str], bool]) -> None:
-        if self._control.poll(round(timeout_s * 1000)):
-            *envelope, request = self._control.recv_multipart()
-            error = _carry_out(request, acknowledge)
-            reply = {"ok": False, "error": error} if error else {"ok": True}
-            self._control.send_multipart([*envelope, json.dumps(reply).encode()])
+        self._socket.send_multipart([topic.encode(), json.dumps(body).encode()])
 
 
-def _carry_out(request: bytes, acknowledge: Callable[[str], bool]) -> str | None:
-    try:
-        parsed = json.loads(request)
-    except (ValueError, RecursionError):
-        return "the request is not JSON"
-    match parsed:
-        case {"command": "ack", "id": str(alarm_id)}:
-            return None if acknowledge(alarm_id) else f"no alarm or fault on the list has the id {alarm_id!r}"
-    return 'expected {"v": 1, "command": "ack", "id": "..."}'
+@dataclass(frozen=True)
+class _AllowList:
+    keys: frozenset[str]
+
+    def callback(self, domain: str, key: bytes) -> bool:
+        return key.decode() in self.keys
 
 
-def _bind(context: "zmq.Context[zmq.Socket[bytes]]", kind: int, endpoint: str, key: str) -> "zmq.Socket[bytes]":
-    socket = context.socket(kind)
-    socket.linger, socket.maxmsgsize = _LINGER_MS, _MAX_REQUEST_BYTES
+@contextmanager
+def bound(alerts: Alerts) -> Iterator[tuple[Publisher, "zmq.Socket[bytes]"]]:
+    """The alert socket and the control socket."""
+    key = read_key(alerts.key_file) if alerts.key_file else None
+    if key and key.node != key.public:
+        raise ShipfireError(f"alerts.key_file {alerts.key_file} is a client's key; give node.key")
+    with ExitStack() as stack:
+        context = stack.enter_context(zmq.Context[zmq.Socket[bytes]]())
+        if key:  # it outlives the sockets, since CURVE with no authenticator admits any client
+            authenticator = ThreadAuthenticator(context)
+            authenticator.configure_curve_callback("*", _AllowList(frozenset([key.public, *alerts.clients.values()])))
+            authenticator.start()
+            stack.callback(authenticator.stop)
+        publish, control = (stack.enter_context(context.socket(kind)) for kind in (zmq.PUB, zmq.ROUTER))
+        publish.maxmsgsize = 4096
+        # Little is queued for a peer that floods, or never reads its replies.
+        control.maxmsgsize, control.rcvhwm, control.sndhwm = 1 << 20, 8, 8
+        _bind(publish, alerts.publish, "alerts.publish", key if alerts.encrypt_publish else None)
+        _bind(control, alerts.control, "alerts.control", key)
+        yield Publisher(publish, control.getsockopt_string(zmq.LAST_ENDPOINT), bool(key)), control
+
+
+def _bind(socket: "zmq.Socket[bytes]", endpoint: str, setting: str, key: Key | None) -> None:
+    socket.linger = _LINGER_MS
     socket.ipv6 = "[" in endpoint
+    socket.tcp_keepalive, socket.tcp_keepalive_idle = 1, 60  # frees the queue of a peer that lost power
+    if key:
+        socket.curve_server, socket.curve_secretkey = True, key.secret.encode()
     try:
         socket.bind(endpoint)
     except zmq.ZMQError as error:
-        socket.close()
-        raise ShipfireError(f"{key} cannot listen on {endpoint}: {zmq.strerror(error.errno or 0)}") from None
-    return socket
+        raise ShipfireError(f"{setting} cannot listen on {endpoint}: {zmq.strerror(error.errno or 0)}") from None

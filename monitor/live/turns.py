@@ -2,9 +2,12 @@
 
 import logging
 import threading
+import time
 from collections.abc import Callable
 from concurrent.futures import Executor
 from contextlib import suppress
+
+from monitor.errors import one_line
 
 log = logging.getLogger(__name__)
 
@@ -18,6 +21,7 @@ class Turn:
         self._waiting: Callable[[], None] | None = None
         self._queued = False
         self.failure: str | None = None  # what the last job raised, if anything
+        self.running_since_s: float | None = None
 
     def offer(self, job: Callable[[], None]) -> bool:
         """True if this replaced a job that had not started."""
@@ -35,6 +39,7 @@ class Turn:
     def _run(self) -> None:
         with self._lock:
             job, self._waiting = self._waiting, None
+        self.running_since_s = time.monotonic()
         try:
             if job:
                 job()
@@ -42,7 +47,8 @@ class Turn:
         except Exception as error:
             if not self.failure:
                 log.exception("analysis failed")
-            self.failure = f"{type(error).__name__}: {' '.join(str(error).split())}"
+            self.failure = f"{type(error).__name__}: {one_line(error)}"
+        self.running_since_s = None
         with self._lock:
             self._queued = False
             if self._waiting:

@@ -11,11 +11,15 @@ import numpy as np
 from monitor.boxes import Rgb
 from monitor.video.packets import Packet, StreamFormat
 
+_REFRESH_S = 10.0
+_MAX_GREY_SHARE = 0.3
+
 
 @dataclass(frozen=True)
 class Picture:
     time_s: float
     rgb: Rgb
+    keyframe: bool = False
 
 
 @dataclass(frozen=True)
@@ -31,7 +35,8 @@ class Frame:
 
     def picture(self) -> Picture:
         rgb = self.planes.to_ndarray(format="rgb24", threads=1)
-        return Picture(self.time_s, np.ascontiguousarray(np.rot90(rgb, self.packet.format.quarter_turns), np.uint8))
+        upright = np.ascontiguousarray(np.rot90(rgb, self.packet.format.quarter_turns), np.uint8)
+        return Picture(self.time_s, upright, self.packet.keyframe)
 
 
 class Decoder:
@@ -42,12 +47,17 @@ class Decoder:
         if form.pixel_format:
             self._codec.pix_fmt = form.pixel_format
         self._codec.thread_count = 1  # cameras are the unit of parallelism
+        if form.codec == "hevc":  # or a stream that refreshes itself without keyframes would never give a picture
+            self._codec.options = {"flags2": "+showall"}
         self._fed: dict[int, Packet] = {}
         self._damaged = False
+        self._keyless_since_s: float | None = None  # if it began between keyframes and has met none
         self.next_number = 0
 
     def feed(self, packets: Iterable[Packet]) -> Iterator[Frame]:
         for packet in packets:
+            if packet.keyframe or not self._fed:
+                self._keyless_since_s = None if packet.keyframe or packet.format.codec != "hevc" else packet.time_s
             self.next_number = packet.number + 1
             self._fed[packet.number] = packet
             self._fed.pop(packet.number - 32, None)  # no codec holds a frame back that long
@@ -65,5 +75,14 @@ class Decoder:
         # Frames built on a damaged one carry no flag of their own, and grey smears look like smoke.
         for planes in decoded:
             self._damaged = planes.is_corrupt or (self._damaged and not planes.key_frame)
-            if not self._damaged and planes.pts in self._fed:
-                yield Frame(planes, self._fed[planes.pts])
+            if planes.pts in self._fed:
+                frame = Frame(planes, self._fed[planes.pts])
+                if not self._damaged or self._has_refreshed(frame):
+                    yield frame
+
+    def _has_refreshed(self, frame: Frame) -> bool:
+        """H.265 begun between keyframes is flagged as corrupt for ever. It starts from grey, so see if that is gone."""
+        if self._keyless_since_s is None or frame.time_s - self._keyless_since_s < _REFRESH_S:
+            return False
+        grey = frame.planes.reformat(64, 36, "gray", interpolation="POINT").to_ndarray()
+        return bool((np.abs(grey.astype(int) - 128) <= 10).mean() < _MAX_GREY_SHARE)

@@ -21,10 +21,10 @@ class Look:
 
 
 class Viewer:
-    """One connection's ring and decoding. One thread calls `receive`; one at a time calls `look`."""
+    """One connection's decoding. One thread calls `receive`; one at a time calls `look`."""
 
-    def __init__(self, interval_s: float) -> None:
-        self._ring = PacketRing()
+    def __init__(self, ring: PacketRing, interval_s: float) -> None:
+        self._ring = ring
         self._schedule = LookSchedule(interval_s)
         # Held only between looks that do not fall on keyframes; a 1080p decoder takes 21 MB.
         self._decoder: Decoder | None = None

@@ -5,13 +5,15 @@ from collections import deque
 
 from monitor.video.packets import Packet
 
-_SPAN_S = 12.0
+_SPAN_S = 12.0  # and back to the keyframe before, without which the oldest seconds could not be decoded
+_MAX_SPAN_S = 120.0
 _MAX_BYTES = 32 << 20
 
 
 class PacketRing:
     def __init__(self) -> None:
         self._packets: deque[Packet] = deque()
+        self._keyframes: deque[Packet] = deque()
         self._bytes = 0
         self._lock = threading.Lock()
 
@@ -19,12 +21,27 @@ class PacketRing:
         with self._lock:
             self._packets.append(packet)
             self._bytes += packet.data.size
-            while len(self._packets) > 1 and (
-                self._bytes > _MAX_BYTES or packet.time_s - self._packets[0].time_s > _SPAN_S
-            ):
-                self._bytes -= self._packets.popleft().data.size
+            if packet.keyframe:
+                self._keyframes.append(packet)
+            while len(self._packets) > 1 and self._oldest_is_spare(packet.time_s):
+                oldest = self._packets.popleft()
+                self._bytes -= oldest.data.size
+                if oldest.keyframe:
+                    self._keyframes.popleft()
+
+    def held(self) -> list[Packet]:
+        """Oldest first, of this connection and perhaps earlier ones."""
+        with self._lock:
+            return list(self._packets)
 
     def up_to(self, last: Packet) -> list[Packet]:
-        """What is still held of the packets up to and including `last`, oldest first."""
-        with self._lock:
-            return [packet for packet in self._packets if packet.number < last.number] + [last]
+        """What is still held of `last`'s connection, up to and including it."""
+        return [each for each in self.held() if each.format is last.format and each.number < last.number] + [last]
+
+    def _oldest_is_spare(self, now_s: float) -> bool:
+        oldest = self._packets[0]
+        if self._bytes > _MAX_BYTES or now_s - oldest.time_s > _MAX_SPAN_S:
+            return True
+        if oldest.keyframe:
+            return len(self._keyframes) > 1 and now_s - self._keyframes[1].time_s > _SPAN_S
+        return now_s - oldest.time_s > _SPAN_S

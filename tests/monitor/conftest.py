@@ -1,9 +1,9 @@
 import time
+from contextlib import ExitStack
 
 import pytest
 
 from benchmarks.rig.footage import encode
-from monitor.client import Contact
 from monitor.simulate.deck import DeckScene
 
 
@@ -19,6 +19,12 @@ def deck_video(tmp_path_factory):
     return make
 
 
+@pytest.fixture
+def rig():
+    with ExitStack() as stack:
+        yield stack.enter_context
+
+
 class Inbox:
     """What a subscriber has heard. The time limit only ends a hang; it measures nothing."""
 
@@ -26,11 +32,14 @@ class Inbox:
         self.subscriber, self.messages = subscriber, []
 
     def until(self, condition):
-        deadline_s = time.monotonic() + 60
+        deadline_s = time.monotonic() + 90
         while not (result := condition()):
             assert time.monotonic() < deadline_s, self.messages
-            self.messages += [item for item in self.subscriber.receive() if not isinstance(item, Contact)]
+            self.messages += [item for item in self.subscriber.receive() if isinstance(item, dict)]
         return result
+
+    def raised(self):
+        return [(each["camera"], each["kind"]) for each in self.messages if each["event"] == "raised"]
 
     def wait(self, **fields):
         return self.until(lambda: next((each for each in self.messages if fields.items() <= each.items()), None))

@@ -67,11 +67,15 @@ def test_detect_finds_the_flame_in_its_place_however_the_picture_is_stored(run, 
         (["detect", "text", "--model", "gutted"], "model gutted does not start"),
         (["watch", "nonsense"], "an endpoint looks like"),
         (["ack", "1", "--config", "lonely.toml"], "no daemon answers"),
+        (["ack", "1", "--key", "text"], "key file text: damaged"),
+        (["events", "--config", "lonely.toml"], "journal.sqlite: No such file"),
+        (["events", "--since", "yesterday"], "--since takes a UTC time"),
+        (["keys", ".", "../up"], "a name is up to"),
     ],
 )
 def test_bad_input_gets_one_line_that_names_the_cause(run, tmp_path, words, complaint):
     (tmp_path / "text").write_text("text")
-    (tmp_path / "lonely.toml").write_text('alerts.control = "ipc://nobody"')
+    (tmp_path / "lonely.toml").write_text('state_dir = "."\nalerts.control = "ipc://nobody"')
     with zipfile.ZipFile(tmp_path / "newer", "w") as newer:
         newer.writestr("manifest.json", '{"version": 2}')
     with zipfile.ZipFile(DEFAULT_MODEL) as whole, zipfile.ZipFile(tmp_path / "gutted", "w") as gutted:

@@ -2,9 +2,9 @@ from pathlib import Path
 
 import pytest
 
-from monitor.cli.run import camera_specs
 from monitor.config import load_config
 from monitor.errors import ShipfireError
+from monitor.live.setup import camera_specs
 
 CAMERA = '[cameras.deck]\nurl = "rtsp://127.0.0.1:1/s"\n'
 
@@ -36,7 +36,9 @@ def test_systemd_names_the_state_folder(monkeypatch):
 
 
 def test_a_file_saved_on_windows_reads_the_same(tmp_path):
-    assert cameras(tmp_path, CAMERA.replace("\n", "\r\n"), "utf-8-sig") == cameras(tmp_path, CAMERA)
+    assert cameras(tmp_path, CAMERA.replace("\n", "\r\n").replace("rtsp", "RTSP"), "utf-8-sig") == cameras(
+        tmp_path, CAMERA
+    )
 
 
 def test_a_password_file_is_found_beside_the_config(tmp_path):
@@ -44,6 +46,14 @@ def test_a_password_file_is_found_beside_the_config(tmp_path):
     [spec] = cameras(tmp_path, CAMERA + 'username = "viewer"\npassword_file = "secret"')
     assert spec.source.address == "rtsp://viewer:p%40ss%20word@127.0.0.1:1/s"
     assert "ss%20word" not in repr(spec)
+
+
+def test_a_password_may_be_a_systemd_credential(tmp_path, monkeypatch):
+    (tmp_path / "credentials").mkdir()
+    (tmp_path / "credentials/deck").write_text("secret\n")
+    monkeypatch.setenv("CREDENTIALS_DIRECTORY", str(tmp_path / "credentials"))
+    [spec] = cameras(tmp_path, CAMERA + 'username = "viewer"\npassword_file = "credential:deck"')
+    assert spec.source.address == "rtsp://viewer:secret@127.0.0.1:1/s"
 
 
 @pytest.mark.parametrize(
@@ -57,13 +67,21 @@ def test_a_password_file_is_found_beside_the_config(tmp_path):
         (CAMERA + 'password_file = "absent"', "absent: No such file"),
         (CAMERA + "watch_fps = 0.1", "watch_fps: Input should be greater than or equal to 0.5"),
         ("[cameras.deck]", "cameras.deck.url: Field required"),
-        ('[cameras."a/b"]\nurl = "x"', "a camera's name"),
+        ('[cameras."a/b"]\nurl = "x"', "a name is up to"),
+        ('[cameras.".."]\nurl = "x"', "a name is up to"),
+        ('[cameras."@node"]\nurl = "x"', "a name is up to"),
+        ('[cameras."a\\n"]\nurl = "x"', "a name is up to"),
         ('[cameras.deck]\nurl = "ftp://u:canary@127.0.0.1/"', "ftp:// is not supported"),
         ('[cameras.deck]\nurl = "rtsp://u:canary@127.0.0.1:99999/"', "port must be"),
         ('[cameras.deck]\nurl = "rtsp://u:canary/1@127.0.0.1/"', "host is unclear"),
         ('[cameras.deck]\nurl = "rtsp:/u:canary@127.0.0.1/"', "No such file"),
         ('[cameras.deck]\nurl = "shipfire.toml"', "no video stream"),
-        ('[alerts]\ncontrol = "tcp://0.0.0.0:5557"', "alerts.control: must be on loopback"),
+        ('[alerts]\ncontrol = "tcp://0.0.0.0:5557"', "control needs key_file"),
+        ('[alerts]\ncontrol = "tcp://[::]:5557"', "control needs key_file"),
+        ('[alerts]\ncontrol = "tcp://eth0:5557"', "control needs key_file"),
+        ("[alerts]\nencrypt_publish = true", "need key_file"),
+        ('[alerts]\nkey_file = "k"\nclients.bridge = "short"', "alerts.clients.bridge: expected the 40 characters"),
+        ("[evidence]\nkeep_days = 0", "evidence.keep_days"),
         ('[alerts]\npublish = "5556"', "expected tcp://host:port"),
         ("version = 2", "version"),
         ("a = " + "[" * 100_000, "nested too deeply"),

@@ -8,7 +8,6 @@ from contextlib import ExitStack
 from pathlib import Path
 from urllib.parse import quote
 
-import pytest
 import zmq
 
 from benchmarks.rig.node import SHIPFIRE, node
@@ -19,12 +18,6 @@ FIELDS = {
     *("v", "node", "epoch", "seq", "time", "id", "camera", "kind", "event"),
     *("acknowledged", "cleared", "score", "box", "drill", "unconfirmed"),
 }
-
-
-@pytest.fixture
-def rig():
-    with ExitStack() as stack:
-        yield stack.enter_context
 
 
 def test_a_real_fire_among_quiet_cameras_raises_one_alarm_while_a_camera_dies_and_returns(
@@ -62,8 +55,7 @@ def test_a_real_fire_among_quiet_cameras_raises_one_alarm_while_a_camera_dies_an
     plugs["dock"].enter_context(camera(data / "clips" / clips["dock"], urls["dock"]))
     heard.wait(camera="dock", kind="no_video", event="cleared")
 
-    raised = [(each["camera"], each["kind"]) for each in heard.messages if each["event"] == "raised"]
-    assert raised == [("yard", "fire"), ("dock", "no_video")]
+    assert heard.raised() == [("yard", "fire"), ("dock", "no_video")]
     assert daemon.metric("shipfire_camera_up") == 3
     assert daemon.metric("shipfire_alarms_total") == daemon.metric("shipfire_alarms_total", camera="yard") == 1
     assert daemon.metric("shipfire_reconnects_total", camera="dock") >= 1
@@ -82,7 +74,8 @@ def test_late_subscribers_learn_of_an_alarm_and_bad_requests_do_no_harm(deck_vid
     daemon = rig(node(tmp_path, {"deck": {"url": url}}))
     alarm = inbox(rig(Subscriber(daemon.publish))).wait(kind="fire")
 
-    for request in (b"\xff", b"[" * 4000, b'{"command": "ack", "id": 5}'):
+    replay = b'{"v": 1, "command": "replay", "after": {"epoch": "1"}}'
+    for request in (b"\xff", b"[" * 4000, b" " * 500_000, b'{"v": 1, "command": "ack", "id": 5}', replay):
         with zmq.Context.instance().socket(zmq.REQ) as control:
             control.rcvtimeo = 10_000
             control.connect(daemon.control)

@@ -1,9 +1,10 @@
 import pytest
 
-from monitor.alarms.messages import MessageLog
+from monitor.alarms.messages import MessageLog, entry_of
 from monitor.alarms.panel import Panel
 from monitor.boxes import WHOLE_PICTURE, Box
 from monitor.confirm.findings import Finding, Observation
+from monitor.health.faults import Fault
 
 HERE = Box(0.1, 0.6, 0.2, 0.7)
 ELSEWHERE = Box(0.7, 0.6, 0.8, 0.7)
@@ -16,12 +17,19 @@ def fire(box=HERE, confirmed=True):
 class Rig:
     def __init__(self):
         self.log, self.messages, self.time_s = MessageLog("node"), [], 0
-        self.panel = Panel(lambda entry, event: self.messages.append(self.log.record(entry, event)))
+        self.panel = Panel(self.announce)
 
     def see(self, *findings, seconds=2, camera="cam", clear_view=True):
         for _ in range(seconds // 2):
             self.time_s += 2
             self.panel.observe(camera, Observation(self.time_s, findings, clear_view))
+
+    def restart(self):
+        self.time_s += 100
+        self.panel = Panel(self.announce, map(entry_of, self.active))
+
+    def announce(self, entry, event):
+        self.messages.append(self.log.record(entry, event))
 
     def acknowledge(self):
         assert self.panel.acknowledge(self.messages[0]["id"])
@@ -122,8 +130,8 @@ def test_marked_growth_after_acknowledgement_alarms_once_more(rig):
 
 def test_a_fault_leaves_the_list_when_it_clears_and_leaves_alarms_alone(rig):
     rig.see(fire())
-    for kind in ("no_video", "no_video", None):
-        rig.panel.set_fault("cam", kind)
+    for faults in ([Fault("no_video", "off")], [Fault("no_video", "still off")], []):
+        rig.panel.set_faults("cam", faults)
     assert rig.events == ["fire raised", "no_video raised", "no_video cleared"]
     assert [message["kind"] for message in rig.active] == ["fire"]
 
@@ -134,3 +142,39 @@ def test_acknowledging_twice_is_harmless_and_an_unknown_id_is_refused(rig):
     rig.acknowledge()
     assert not rig.panel.acknowledge("nothing")
     assert rig.events == ["fire raised", "fire acknowledged"]
+
+
+def test_a_sure_cause_replaces_a_vague_one_without_a_moment_of_green(rig):
+    refused = Fault("no_video", "wrong password", decisive=True)
+    for fault in (Fault("no_video", "off"), refused, refused):
+        rig.panel.set_faults("cam", [fault])
+    assert [(each["event"], each["detail"]) for each in rig.messages] == [
+        ("raised", "off"),
+        ("raised", "wrong password"),
+        ("cleared", "off"),
+    ]
+
+
+def test_a_fire_that_grew_before_a_restart_is_the_same_alarm_after_it(rig):
+    grown = Box(0.1, 0.3, 0.4, 0.7)
+    rig.see(fire())
+    rig.see(fire(grown))
+    rig.acknowledge()
+    rig.restart()
+    rig.see(fire(grown), seconds=40)
+    assert rig.events == ["fire raised", "fire acknowledged"]
+
+
+def test_time_before_a_restart_does_not_count_towards_clearing(rig):
+    rig.see(fire())
+    rig.restart()
+    rig.see(seconds=30)
+    assert rig.events == ["fire raised"]
+    rig.see()
+    assert rig.events == ["fire raised", "fire cleared"]
+
+
+def test_a_suspicion_cut_short_alarms_as_unconfirmed_and_again_if_confirmed(rig):
+    rig.see(Finding("fire", 0.8, HERE, confirmed=False, cut_short=True), seconds=4)
+    rig.see(fire(), seconds=4)
+    assert [(each["event"], each["unconfirmed"]) for each in rig.messages] == [("raised", True), ("raised", False)]

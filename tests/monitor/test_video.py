@@ -1,5 +1,6 @@
 from dataclasses import replace
 from itertools import pairwise
+from types import SimpleNamespace
 
 import av
 import cv2
@@ -12,7 +13,7 @@ from benchmarks.rig.footage import encode
 from monitor.errors import ShipfireError
 from monitor.scan import looks
 from monitor.video.looks import Viewer
-from monitor.video.packets import read_packets
+from monitor.video.packets import _timed, read_packets
 from monitor.video.ring import PacketRing
 from monitor.video.schedule import LookSchedule
 from monitor.video.source import local_source
@@ -25,7 +26,7 @@ def clock(fps, size_wh=(192, 128), seconds=SECONDS):
     texture = cv2.resize(np.random.default_rng(0).integers(0, 255, (16, 24, 3), np.uint8), size_wh)
     for number in range(round(seconds * fps)):
         picture = np.roll(texture, number, axis=1)
-        picture[: size_wh[1] // 2] = 20 + round(15 * number / fps)
+        picture[: size_wh[1] // 2] = min(255, 20 + round(15 * number / fps))
         yield picture
 
 
@@ -45,6 +46,9 @@ STREAMS = {
     "h264 at 1 fps": {"fps": 1},
     "h265": {"codec": "libx265"},
     "h265 with B-frames and open groups": {"codec": "libx265", "b_frames": 3},
+    "portrait": {"size_wh": (128, 192)},
+    "odd sizes": {"size_wh": (202, 118)},
+    "4K": {"size_wh": (3840, 2160), "fps": 1, "options": {"preset": "ultrafast"}},
     "mjpeg": {"codec": "mjpeg"},
 }
 
@@ -52,7 +56,7 @@ STREAMS = {
 @pytest.mark.parametrize("stream", STREAMS)
 def test_every_kind_of_stream_gets_a_fresh_look_every_2_s_with_its_history(tmp_path, stream):
     options = {"fps": 15, **STREAMS[stream]}
-    video = encode(tmp_path / "clock.mkv", clock(options["fps"]), **options)
+    video = encode(tmp_path / "clock.mkv", clock(options["fps"], options.pop("size_wh", (192, 128))), **options)
     seen = [(look.picture, look.history()) for look in looks(local_source(video), 2.0)]
     times = [picture.time_s for picture, _ in seen]
     assert times[0] == 0
@@ -67,7 +71,7 @@ def test_every_kind_of_stream_gets_a_fresh_look_every_2_s_with_its_history(tmp_p
 
 def test_frames_built_on_a_damaged_one_are_never_shown(tmp_path):
     video = encode(tmp_path / "clock.mp4", clock(15), 15)
-    viewer, histories = Viewer(2.0), []
+    viewer, histories = Viewer(PacketRing(), 2.0), []
     for packet in read_packets(local_source(video), live=False):
         if packet.number == 40:  # at 2.7 s
             cut = av.Packet(bytes(packet.data)[: packet.data.size // 2])
@@ -94,10 +98,40 @@ def test_a_recording_with_an_unreadable_stretch_says_so(tmp_path):
 
 def test_the_ring_keeps_only_the_last_seconds(tmp_path):
     ring = PacketRing()
-    for packet in read_packets(local_source(encode(tmp_path / "clock.mp4", clock(15), 15)), live=False):
+    for packet in read_packets(local_source(encode(tmp_path / "clock.mp4", clock(5, seconds=41), 5)), live=False):
         ring.append(packet)
     held = ring.up_to(packet)
-    assert held[-1].time_s - held[0].time_s == pytest.approx(12, abs=0.1)
+    assert held[0].keyframe
+    assert 12 <= held[-1].time_s - held[0].time_s <= 14
+
+
+def test_the_ring_is_capped_in_bytes_when_keyframes_are_minutes_apart(tmp_path):
+    ring = PacketRing()
+    for packet in read_packets(local_source(encode(tmp_path / "clock.mp4", clock(5), 5, keyframe_s=999)), live=False):
+        ring.append(replace(packet, data=av.Packet(1 << 20)))
+    assert len(ring.held()) == 32
+
+
+@pytest.mark.parametrize(("params", "usable"), [("intra-refresh=1:keyint=30", True), ("", False)])
+def test_h265_joined_without_a_keyframe_is_used_only_if_it_refreshes_itself(tmp_path, params, usable):
+    video = encode(tmp_path / "clock.mp4", clock(15), 15, "libx265", keyframe_s=999, params=params)
+    viewer, seen = Viewer(PacketRing(), 2.0), []
+    for packet in read_packets(local_source(video), live=False):
+        if packet.number >= 5 and viewer.receive(packet) and (look := viewer.look(packet)):
+            seen.append(look.picture)
+    assert bool(seen) == usable
+    for picture in seen:
+        assert shown_s(picture) == pytest.approx(picture.time_s, abs=0.45)
+
+
+@pytest.mark.parametrize("shift", [None, 2**32, -(2**32)])
+def test_timestamps_that_jump_wrap_or_vanish_have_no_effect(tmp_path, shift):
+    with av.open(encode(tmp_path / "clock.mp4", clock(15), 15)) as container:
+        packets = [packet for packet in container.demux() if packet.size]
+        for packet in packets[100:]:
+            packet.pts = packet.dts = shift and packet.dts + shift
+        times = [each[1:] for each in _timed(SimpleNamespace(demux=lambda _: packets), container.streams.video[0])]
+    assert np.allclose(times, [(number / 15,) * 2 for number in range(len(packets))])
 
 
 @settings(derandomize=True, deadline=None)

@@ -1,22 +1,16 @@
-"""Whether a camera is really being watched. Pure logic over the times handed in."""
+"""Whether a camera's video arrives and is looked at."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
 
-from monitor.alarms.panel import MAX_LOOK_GAP_S
+from monitor.health.faults import MAX_LOOK_GAP_S, Fault
 
-FAULT_KINDS = ("no_video", "analysis_behind", "analysis_failed")
 _NO_PACKETS_S = 4.5  # so that the fault is out within 5 s
 _FIRST_PICTURE_S = 15.0
-
-
-class Fault(NamedTuple):
-    kind: str
-    detail: str
+_SILENCE = Fault("no_video", "no video arrives")
 
 
 @dataclass
-class Health:
+class StreamHealth:
     """Times are monotonic. The receiver and the looks write; the daemon's loop reads."""
 
     started_s: float
@@ -25,28 +19,45 @@ class Health:
     frame_interval_s: float = 0.0
     looked_s: float | None = None
     undecodable: bool = False
-    cause: str = "no video arrives"
+    lost_s: float = 0.0
+    packets_since_fault: int = 0
+    cause: Fault = _SILENCE
     fault: Fault | None = None
 
     def received(self, time_s: float, first: bool) -> None:
         if first:
-            self.connected_s, self.frame_interval_s, self.cause = time_s, 0.0, Health.cause
+            self.connected_s, self.frame_interval_s, self.cause = time_s, 0.0, _SILENCE
         elif self.packet_s is not None:
             self.frame_interval_s = time_s - self.packet_s
         self.packet_s = time_s
+        self.packets_since_fault += 1
+
+    def silent_s(self, now_s: float) -> float:
+        return now_s - (self.started_s if self.packet_s is None else self.packet_s)
 
     def look_age_s(self, now_s: float) -> float:
         return now_s - (self.started_s if self.looked_s is None else self.looked_s)
 
     def judge(self, now_s: float, failure: str | None = None) -> Fault | None:
         """`failure` is what the analysis last raised, if anything."""
-        self.fault = self._diagnose(now_s, failure)
+        was_lost = self.fault is not None and self.fault.kind == "no_video"
+        fault = self._diagnose(now_s, failure)
+        if fault and fault.kind == "no_video":
+            if not was_lost or self.silent_s(now_s) > max(_NO_PACKETS_S, 1.5 * self.frame_interval_s):
+                self.lost_s, self.packets_since_fault = now_s, 0
+        elif was_lost and not failure and not self._is_back():
+            return self.fault
+        self.fault = fault
         return self.fault
 
+    def _is_back(self) -> bool:
+        # FFmpeg hands over one last, stale packet when it gives up on a stalled connection.
+        return self.packets_since_fault > 1 and (self.looked_s or 0) >= self.lost_s
+
     def _diagnose(self, now_s: float, failure: str | None) -> Fault | None:
-        silent_s = now_s - (self.started_s if self.packet_s is None else self.packet_s)
+        silent_s = self.silent_s(now_s)
         if silent_s > max(_NO_PACKETS_S, 1.5 * self.frame_interval_s):
-            return Fault("no_video", self.cause)
+            return self.cause
         if failure:
             return Fault("analysis_failed", failure)
         starting = self.looked_s is None
@@ -60,5 +71,5 @@ class Health:
         if self.undecodable or starting:
             return Fault("no_video", "packets arrive but give no usable picture")
         if silent_s > 1 or self.connected_s > (self.looked_s or 0):
-            return Fault("no_video", self.cause)
+            return self.cause
         return Fault("analysis_behind", f"no look for over {MAX_LOOK_GAP_S:g} s; the computer is overloaded")

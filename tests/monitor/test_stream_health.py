@@ -1,11 +1,11 @@
 import pytest
 
-from monitor.live.health import Health
+from monitor.health.stream import StreamHealth
 
 
 def faults(seconds, packets, looks, undecodable=False):
     """The times at which the fault changes, for a 4 fps camera looked at every 2 s."""
-    health, changes, was_up = Health(0.0), [(0, None)], False
+    health, changes, was_up = StreamHealth(0.0), [(0, None)], False
     for tick in range(seconds * 4):
         now_s = tick / 4
         if up := packets(now_s):
@@ -47,6 +47,17 @@ def test_faults_follow_usable_pictures(packets, looks, undecodable, expected):
 
 
 def test_a_failing_analysis_is_a_fault_that_names_the_error():
-    health = Health(0.0)
+    health = StreamHealth(0.0)
     health.received(1.0, first=True)
-    assert health.judge(1.0, "RuntimeError: broken") == ("analysis_failed", "RuntimeError: broken")
+    assert health.judge(1.0, "RuntimeError: broken")[:2] == ("analysis_failed", "RuntimeError: broken")
+
+
+def test_the_stale_packet_that_ends_a_stalled_connection_does_not_clear_the_fault():
+    assert faults(40, lambda t: t <= 10 or t == 16, always) == [(14.75, "no_video")]
+    health = StreamHealth(0.0)
+    health.received(1.0, first=True)
+    health.looked_s = 1.0
+    assert health.judge(5.75)
+    health.received(6.0, first=False)
+    health.looked_s = 6.1
+    assert health.judge(6.25)

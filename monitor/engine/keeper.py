@@ -1,0 +1,99 @@
+"""Keeping an engine running: rebuilding one that fails, and getting back onto the GPU."""
+
+import logging
+import math
+import threading
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from monitor.boxes import Detection, Kind, Rgb
+from monitor.config import EngineSettings
+from monitor.engine.choose import cpu_choice, start_engine, wants_gpu
+from monitor.engine.engine import Engine
+from monitor.engine.model_file import ModelFile, Thresholds, read_model
+from monitor.errors import ShipfireError, one_line
+from monitor.health.faults import Fault
+
+log = logging.getLogger(__name__)
+
+_REBUILD_GAP_S = 5.0
+_GPU_RETRY_S = 60.0
+
+
+@dataclass(frozen=True)
+class _Running:
+    settings: EngineSettings
+    model: ModelFile
+    engine: Engine
+    gpu_trouble: str | None
+
+
+class EngineKeeper:
+    """`detect` belongs to the batcher's thread. `load` and `retry_gpu` take seconds, and leave it running meanwhile."""
+
+    def __init__(self, settings: EngineSettings, on_change: Callable[[str, str], None]) -> None:
+        self.thresholds: dict[Kind, Thresholds] = {}  # updated in place when the model changes
+        self.failing_since_s: float | None = None
+        self._on_change = on_change
+        self._failure = ""
+        self._rebuilt_s = -math.inf
+        self._gpu_tried_s = time.monotonic()
+        self._changing = threading.Lock()
+        self._use(_start(settings, read_model(settings.model)))
+
+    def load(self, settings: EngineSettings) -> None:
+        """Raises ShipfireError and keeps the present engine if the new one does not start."""
+        model = read_model(settings.model)
+        with self._changing:
+            if (settings, model) != (self._running.settings, self._running.model):
+                self._use(_start(settings, model))
+
+    def retry_gpu(self, now_s: float) -> None:
+        with self._changing:
+            running = self._running
+            if running.gpu_trouble and now_s - self._gpu_tried_s >= _GPU_RETRY_S:
+                self._gpu_tried_s = now_s
+                try:
+                    engine = start_engine(running.model, running.settings.model, "cuda", warm=True)
+                except ShipfireError:
+                    return
+                self._use(_Running(running.settings, running.model, engine, None))
+
+    def faults(self) -> list[Fault]:
+        faults = [Fault("engine_failed", self._failure)] if self.failing_since_s is not None else []
+        trouble = self._running.gpu_trouble
+        return faults + ([Fault("engine_on_cpu", trouble)] if trouble else [])
+
+    def detect(self, pictures: Sequence[Rgb]) -> list[list[Detection]]:
+        try:
+            found = self._running.engine.detect(pictures)
+        except Exception as error:
+            now_s, self._failure = time.monotonic(), f"{self._running.engine.backend.name} failed: {one_line(error)}"
+            self.failing_since_s = self.failing_since_s or now_s
+            if now_s - self._rebuilt_s < _REBUILD_GAP_S:
+                raise
+            log.error("%s; starting the engine again on the CPU", self._failure)
+            self._rebuilt_s = self._gpu_tried_s = now_s
+            settings, model = self._running.settings, self._running.model
+            engine = start_engine(model, settings.model, cpu_choice(settings.backend))
+            self._use(_Running(settings, model, engine, self._failure if wants_gpu(settings.backend) else None))
+            found = engine.detect(pictures)
+        self.failing_since_s = None
+        return found
+
+    def _use(self, running: _Running) -> None:
+        self._running = running
+        self.thresholds.update(running.model.manifest.thresholds)
+        self._on_change(running.engine.backend.name, running.model.manifest.name)
+
+
+def _start(settings: EngineSettings, model: ModelFile) -> _Running:
+    trouble = None
+    if wants_gpu(settings.backend):
+        try:
+            return _Running(settings, model, start_engine(model, settings.model, "cuda", warm=True), None)
+        except ShipfireError as error:
+            trouble = str(error)
+    engine = start_engine(model, settings.model, cpu_choice(settings.backend), warm=True)
+    return _Running(settings, model, engine, trouble)

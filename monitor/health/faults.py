@@ -1,0 +1,18 @@
+"""The ways in which shipfire can fail to protect a place."""
+
+from typing import NamedTuple
+
+NODE = "@node"  # stands where a camera's name would, and cannot be one
+MAX_LOOK_GAP_S = 5.0
+
+STREAM_FAULTS = ("no_video", "analysis_behind", "analysis_failed")
+PICTURE_FAULTS = ("frozen", "covered", "too_dark", "glare", "blurred")
+# These report something that happened rather than a state, so they stay until acknowledged.
+NOTICES = ("journal_damaged", "evidence_failed")
+NODE_FAULTS = ("engine_failed", "engine_on_cpu", "disk_full", "journal_failed", "bad_config", *NOTICES)
+
+
+class Fault(NamedTuple):
+    kind: str
+    detail: str
+    decisive: bool = False  # a sure cause, which replaces a listed fault of its kind that gives another

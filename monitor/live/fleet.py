@@ -1,0 +1,44 @@
+"""The cameras being watched, which a reload may change."""
+
+import logging
+import time
+from collections.abc import Callable, Sequence
+
+from monitor.health.faults import Fault
+from monitor.live.camera import Camera, Shared
+from monitor.live.setup import CameraSpec
+
+log = logging.getLogger(__name__)
+
+_JOIN_S = 0.5
+
+
+class Fleet:
+    def __init__(self, shared: Shared) -> None:
+        self.cameras: dict[str, Camera] = {}
+        self._shared = shared
+
+    def watch(self, specs: Sequence[CameraSpec], listed: Callable[[str], list[Fault]]) -> None:
+        """Cameras whose spec is unchanged keep streaming."""
+        names = {spec.name for spec in specs}
+        for name, camera in list(self.cameras.items()):
+            if camera.spec not in specs:
+                self.cameras.pop(name).receiver.stop()
+            if name not in names:
+                self._shared.metrics.forget_camera(name)
+                log.warning("no longer watching %s", name)
+        for spec in specs:
+            if spec.name not in self.cameras:
+                self.cameras[spec.name] = Camera(spec, self._shared, listed(spec.name))
+                log.info("watching %s (%s)", spec.name, spec.source.label)
+
+    def longest_job_s(self, now_s: float) -> float:
+        return max((camera.longest_job_s(now_s) for camera in self.cameras.values()), default=0.0)
+
+    def close(self) -> None:
+        """A receiver still waiting on its socket after a moment is left to end with the process."""
+        for camera in self.cameras.values():
+            camera.receiver.stop()
+        deadline_s = time.monotonic() + _JOIN_S
+        for camera in self.cameras.values():
+            camera.receiver.thread.join(max(0, deadline_s - time.monotonic()))

@@ -1,0 +1,66 @@
+"""The daemon, wired together.
+
+camera ─ packets ─ ring ─ decode ─ batch ─ engine ─ confirm ─ alarms ─ journal ─┬ ZeroMQ
+                    ├──────────── close look ─────────┘         │               └ metrics
+                    └──────────── evidence ─────────────────────┘
+"""
+
+import logging
+import os
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, closing, contextmanager
+
+from monitor.engine.batcher import Batcher
+from monitor.engine.keeper import EngineKeeper
+from monitor.live.camera import Shared
+from monitor.live.chores import Chores
+from monitor.live.control import serving
+from monitor.live.daemon import Daemon
+from monitor.live.fleet import Fleet
+from monitor.live.metrics import Metrics
+from monitor.live.setup import Setup
+from monitor.live.sockets import bound
+from monitor.live.state_dir import locked
+from monitor.store.ledger import Ledger
+
+log = logging.getLogger(__name__)
+
+
+@contextmanager
+def started(setup: Setup, drill: bool = False) -> Iterator[Daemon]:
+    """A daemon whose engine is warm and whose cameras are connecting; the caller runs its loop."""
+    config = setup.config
+    with ExitStack() as stack:
+        stack.enter_context(locked(config.state_dir))
+        publisher, control = stack.enter_context(bound(config.alerts))
+        metrics = Metrics()
+        server = metrics.serve(config.metrics.listen)
+        stack.callback(server.server_close)
+        stack.callback(server.shutdown)
+
+        engine = EngineKeeper(config.engine, metrics.show_engine)
+        batcher = Batcher(engine.detect, metrics.observe_batch)
+        ledger = Ledger(config.state_dir, config.node, drill)
+        stack.enter_context(closing(ledger.writer))
+        chores = Chores(config, engine)
+        daemon = Daemon(config.node, config.state_dir, ledger, publisher, metrics, engine, chores)
+        stack.enter_context(closing(daemon.recorder))
+
+        # More glancing threads than cores: they mostly wait on the engine, which then finds a batch ready.
+        cores = len(os.sched_getaffinity(0))
+        pools = ThreadPoolExecutor(2 * cores, "glance"), ThreadPoolExecutor(max(cores // 2, 1), "close")
+        for pool in pools:
+            stack.callback(pool.shutdown, cancel_futures=True)
+        shared = Shared(batcher.detect, engine.thresholds, *pools, metrics, daemon.report)
+        daemon.fleet = stack.enter_context(closing(Fleet(shared)))
+        daemon.watch(setup.cameras)
+
+        def apply(reloaded: Setup) -> None:
+            daemon.post(lambda: daemon.watch(reloaded.cameras))
+
+        stack.enter_context(chores.running(apply, spared=lambda: daemon.ask(daemon.ids_in_use)))
+        stack.enter_context(serving(control, daemon))
+        addresses = publisher.endpoint, publisher.control["control"], server.server_port
+        log.info("alerts on %s, control on %s, metrics on port %d", *addresses)
+        yield daemon
