@@ -6,8 +6,8 @@ BIN := .venv/bin
 demo: .venv/daemon-installed
 	$(BIN)/shipfire demo
 
-test: .venv/everything-installed .tools/mediamtx/bin/mediamtx chromium
-	$(BIN)/pytest
+test: .venv/everything-installed .tools/mediamtx/bin/mediamtx system-tools
+	$(BIN)/pytest -n 3
 
 lint: .venv/everything-installed
 	$(BIN)/ruff check .
@@ -28,9 +28,9 @@ $(BIN)/python:
 .tools/mediamtx/bin/mediamtx: | .venv/everything-installed
 	$(BIN)/python scripts/install_mediamtx.py .tools/mediamtx
 
-# The dataset app is tested in a real browser.
-.PHONY: chromium
-chromium:
-	@command -v chromium >/dev/null || { \
+# The dataset app is tested in a real browser, and the unit by systemd's own checker.
+.PHONY: system-tools
+system-tools:
+	@command -v chromium >/dev/null && command -v systemd-analyze >/dev/null || { \
 		sudo=$$([ "$$(id -u)" = 0 ] || echo sudo); \
-		$$sudo apt-get update -qq && $$sudo apt-get install -y -qq chromium >/dev/null; }
+		$$sudo apt-get update -qq && $$sudo apt-get install -y -qq chromium systemd >/dev/null; }

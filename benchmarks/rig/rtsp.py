@@ -3,6 +3,7 @@
 import base64
 import hashlib
 import json
+import secrets
 import socket
 import subprocess
 import tempfile
@@ -20,8 +21,10 @@ _START_S = 10.0
 
 
 def free_port() -> int:
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return int(probe.getsockname()[1])
+    """Below the range that outgoing connections take theirs from, so it is still free a moment later."""
+    while True:
+        with suppress(OSError), socket.create_server(("127.0.0.1", port := 10_000 + secrets.randbelow(20_000))):
+            return port
 
 
 @contextmanager

@@ -53,7 +53,7 @@ class Track:
     convincing_s: float = 0.0
     weighted_s: float = 0.0
     confirmed: bool = False
-    dismissed: bool = False  # by its last close look
+    dismissed: bool = False  # by its last close look, or by sitting still
 
     def deserves_close_look(self, time_s: float) -> bool:
         """A lamp sits still and a beacon is looked at ever less often, until either grows or looks more like fire."""
@@ -142,6 +142,8 @@ class Tracker:
         if now_s - track.patch_s >= _LEAST_LAG_S:
             if changed_share(track.patch, picture.rgb, detection.kind) >= _RULES[detection.kind].least_change:
                 track.lively_s = now_s
+            elif not track.convincing_s:
+                track.dismissed = True
             track.patch, track.patch_s = cut_patch(picture.rgb, detection.box), now_s
         track.detection, track.seen_s = detection, max(track.seen_s, now_s)
         return track

@@ -2,12 +2,14 @@
 
 import os
 import sys
+from pathlib import Path
 from types import ModuleType
 from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
+from monitor.engine import cache
 from monitor.engine.model_file import ModelFile
 
 
@@ -41,9 +43,11 @@ class OpenVino:
 
     name = "openvino-int8"
 
-    def __init__(self, model: ModelFile) -> None:
-        self._openvino = import_openvino()
-        self._core = self._openvino.Core()
+    def __init__(self, model: ModelFile, cache_dir: Path | None = None) -> None:
+        openvino = import_openvino()
+        self._core, self._cache_dir = openvino.Core(), cache_dir
+        machine = [self._core.get_property("CPU", name) for name in ("FULL_DEVICE_NAME", "OPTIMIZATION_CAPABILITIES")]
+        self._origin = repr([openvino.get_version(), machine]).encode() + model.int8_xml + model.int8_bin
         self._graph = self._core.read_model(model.int8_xml, model.int8_bin)
         self._queues: dict[tuple[int, ...], Any] = {}
 
@@ -62,12 +66,19 @@ class OpenVino:
         return np.concatenate(outputs)
 
     def _compile(self, shape: tuple[int, ...]) -> list[Any]:
-        graph = self._graph.clone()
-        graph.reshape(list(shape))
         cores = len(os.sched_getaffinity(0))
         # Newer CPUs would otherwise decode boxes in bfloat16, which is 2 px coarse.
         settings = {"NUM_STREAMS": cores, "ENABLE_CPU_PINNING": False, "INFERENCE_PRECISION_HINT": "f32"}
-        compiled = self._core.compile_model(graph, "CPU", settings)
+        path = self._cache_dir and self._cache_dir / "x".join(map(str, shape))
+        made_from = self._origin + repr(settings).encode()
+        if path and (kept := cache.recall(path, made_from)):
+            compiled = self._core.import_model(kept, "CPU", settings)
+        else:
+            graph = self._graph.clone()
+            graph.reshape(list(shape))
+            compiled = self._core.compile_model(graph, "CPU", settings)
+            if path:
+                cache.keep(path, made_from, compiled.export_model().getvalue())
         return [compiled.create_infer_request() for _ in range(cores)]
 
 

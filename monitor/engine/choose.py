@@ -39,11 +39,14 @@ def cpu_choice(choice: BackendChoice) -> BackendChoice:
     return "onnx-cpu" if choice == "onnx-cpu" else "openvino"
 
 
-def start_engine(model: ModelFile, path: Path, choice: BackendChoice, warm: bool = False) -> Engine:
+def start_engine(
+    model: ModelFile, path: Path, choice: BackendChoice, warm: bool = False, cache_dir: Path | None = None
+) -> Engine:
     """On just that back end. `warm` runs every input size once now, rather than when it is first needed."""
     try:
-        backend = OpenVino(model) if choice == "openvino" else OnnxRuntime(model.fp16_onnx, cuda=choice == "cuda")
-        if choice == "cuda":
+        cuda = choice == "cuda"
+        backend = OpenVino(model, cache_dir) if choice == "openvino" else OnnxRuntime(model.fp16_onnx, cuda)
+        if cuda:
             check_against_cpu(backend, model)
         engine = Engine(model.manifest, backend)
         if warm:

@@ -6,6 +6,7 @@ import threading
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 from monitor.boxes import Detection, Kind, Rgb
 from monitor.config import EngineSettings
@@ -32,22 +33,22 @@ class _Running:
 class EngineKeeper:
     """`detect` belongs to the batcher's thread. `load` and `retry_gpu` take seconds, and leave it running meanwhile."""
 
-    def __init__(self, settings: EngineSettings, on_change: Callable[[str, str], None]) -> None:
+    def __init__(self, settings: EngineSettings, cache_dir: Path, on_change: Callable[[str, str], None]) -> None:
         self.thresholds: dict[Kind, Thresholds] = {}  # updated in place when the model changes
         self.failing_since_s: float | None = None
-        self._on_change = on_change
+        self._cache_dir, self._on_change = cache_dir, on_change
         self._failure = ""
         self._rebuilt_s = -math.inf
         self._gpu_tried_s = time.monotonic()
         self._changing = threading.Lock()
-        self._use(_start(settings, read_model(settings.model)))
+        self._use(_start(settings, read_model(settings.model), cache_dir))
 
     def load(self, settings: EngineSettings) -> None:
         """Raises ShipfireError and keeps the present engine if the new one does not start."""
         model = read_model(settings.model)
         with self._changing:
             if (settings, model) != (self._running.settings, self._running.model):
-                self._use(_start(settings, model))
+                self._use(_start(settings, model, self._cache_dir))
 
     def retry_gpu(self, now_s: float) -> None:
         with self._changing:
@@ -76,7 +77,7 @@ class EngineKeeper:
             log.error("%s; starting the engine again on the CPU", self._failure)
             self._rebuilt_s = self._gpu_tried_s = now_s
             settings, model = self._running.settings, self._running.model
-            engine = start_engine(model, settings.model, cpu_choice(settings.backend))
+            engine = start_engine(model, settings.model, cpu_choice(settings.backend), cache_dir=self._cache_dir)
             self._use(_Running(settings, model, engine, self._failure if wants_gpu(settings.backend) else None))
             found = engine.detect(pictures)
         self.failing_since_s = None
@@ -88,12 +89,12 @@ class EngineKeeper:
         self._on_change(running.engine.backend.name, running.model.manifest.name)
 
 
-def _start(settings: EngineSettings, model: ModelFile) -> _Running:
+def _start(settings: EngineSettings, model: ModelFile, cache_dir: Path) -> _Running:
     trouble = None
     if wants_gpu(settings.backend):
         try:
             return _Running(settings, model, start_engine(model, settings.model, "cuda", warm=True), None)
         except ShipfireError as error:
             trouble = str(error)
-    engine = start_engine(model, settings.model, cpu_choice(settings.backend), warm=True)
+    engine = start_engine(model, settings.model, cpu_choice(settings.backend), warm=True, cache_dir=cache_dir)
     return _Running(settings, model, engine, trouble)

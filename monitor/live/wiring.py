@@ -39,7 +39,7 @@ def started(setup: Setup, drill: bool = False) -> Iterator[Daemon]:
         stack.callback(server.server_close)
         stack.callback(server.shutdown)
 
-        engine = EngineKeeper(config.engine, metrics.show_engine)
+        engine = EngineKeeper(config.engine, config.state_dir / "cache", metrics.show_engine)
         batcher = Batcher(engine.detect, metrics.observe_batch)
         ledger = Ledger(config.state_dir, config.node, drill)
         stack.enter_context(closing(ledger.writer))

@@ -3,7 +3,7 @@
 import io
 import time
 from collections.abc import Generator, Iterator
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import dataclass
 from itertools import count
 
@@ -77,6 +77,8 @@ def read_packets(source: Source, live: bool, wary: bool = False) -> Generator[Pa
                 data.pts = number  # decoders hand this back, which ties each frame to its packet
                 yield Packet(data, number, time.monotonic() if live else media_s, shown_s, data.is_keyframe, form)
     except av.FFmpegError as error:
+        if isinstance(error, av.error.HTTPError) and _offers_only_sound(source, error):
+            raise UnusableStreamError(f"{source.label}: it has no video stream") from None
         # Never the error's own text: it quotes the URL, password included.
         refused = isinstance(error, av.error.HTTPUnauthorizedError | av.error.HTTPForbiddenError)
         answered = isinstance(error, av.error.HTTPNotFoundError)
@@ -90,7 +92,15 @@ def check_readable(source: Source) -> None:
             raise ShipfireError(f"{source.label}: it holds no video")
 
 
-def _open(source: Source, wary: bool = False) -> InputContainer:
+def _offers_only_sound(source: Source, error: Exception) -> bool:
+    """Asked to play no stream at all, such a camera answers with an error that does not say why."""
+    if source.scheme.startswith("rtsp") and type(error) not in _EXPLANATIONS:
+        with suppress(av.FFmpegError), _open(source, media="audio") as container:
+            return not container.streams.video
+    return False
+
+
+def _open(source: Source, wary: bool = False, media: str = "video") -> InputContainer:
     options = {}
     if source.scheme.startswith(("rtsp", "http")):
         # FFmpeg's own time-out, because PyAV's takes the GIL at every poll of every socket.
@@ -98,7 +108,7 @@ def _open(source: Source, wary: bool = False) -> InputContainer:
         options["analyzeduration"] = "500000"
     if source.scheme.startswith("rtsp"):
         # The session description names the codec, so probing would only cost 2 to 5 s.
-        options |= {"rtsp_transport": "tcp", "allowed_media_types": "video", "probesize": "32", "analyzeduration": "0"}
+        options |= {"rtsp_transport": "tcp", "allowed_media_types": media, "probesize": "32", "analyzeduration": "0"}
     kind = "v4l2" if source.scheme == "device" else None
     timeout_s = _WARY_TIMEOUT_S if wary else None
     return av.open(source.address, format=kind, container_options=options, metadata_errors="replace", timeout=timeout_s)

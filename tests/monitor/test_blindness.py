@@ -1,11 +1,15 @@
 """Cameras that go blind in every way at once, through a real RTSP server."""
 
+import re
+import socket
 from contextlib import ExitStack
 from itertools import chain
+from urllib.parse import urlsplit
 
 import av
 import numpy as np
 import psutil
+import pytest
 
 from benchmarks.rig.footage import encode
 from benchmarks.rig.node import node
@@ -14,6 +18,8 @@ from benchmarks.rig.rtsp import camera, rtsp_server
 from benchmarks.rig.spoiled import HEALTHY, SPOILED, view
 from monitor.client import Subscriber
 from monitor.simulate.deck import DeckScene
+from monitor.video.packets import UnusableStreamError, read_packets
+from monitor.video.source import parse_source
 
 
 def test_each_kind_of_blindness_is_raised_and_cleared_and_healthy_views_are_left_alone(
@@ -90,3 +96,22 @@ def test_an_audio_only_camera_is_named_and_a_url_password_is_not_in_the_process_
     microphone.start_encoding()
     heard.wait(kind="no_video", detail=f"{server}: it has no video stream")
     assert "canary" not in " ".join(psutil.Process(daemon.process.pid).cmdline())
+
+
+def test_an_unknown_codec_is_named(rig):
+    url = f"{rig(rtsp_server())}/odd"
+    publisher = rig(socket.create_connection(("127.0.0.1", urlsplit(url).port), timeout=10))
+    sdp = "v=0\r\no=- 0 0 IN IP4 127.0.0.1\r\ns=-\r\nt=0 0\r\n"
+    sdp += "m=video 0 RTP/AVP 96\r\na=rtpmap:96 ODD/90000\r\na=control:0\r\n"
+    requests = (
+        (f"ANNOUNCE {url}", f"Content-Type: application/sdp\r\nContent-Length: {len(sdp)}\r\n", sdp),
+        (f"SETUP {url}/0", "Transport: RTP/AVP/TCP;unicast;interleaved=0-1;mode=record\r\n", ""),
+        (f"RECORD {url}", "", ""),
+    )
+    session = ""
+    for number, (line, headers, body) in enumerate(requests):
+        publisher.sendall(f"{line} RTSP/1.0\r\nCSeq: {number}\r\n{session}{headers}\r\n{body}".encode())
+        if found := re.search(r"Session: [\w-]+", publisher.recv(4096).decode()):
+            session = f"{found[0]}\r\n"
+    with pytest.raises(UnusableStreamError, match="codec is unknown"):
+        next(read_packets(parse_source(url), live=True))

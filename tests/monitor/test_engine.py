@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from monitor.boxes import Box
-from monitor.engine.backends import OnnxRuntime
+from monitor.engine.backends import OnnxRuntime, OpenVino
 from monitor.engine.batcher import Batcher
 from monitor.engine.choose import check_against_cpu, load_engine
 from monitor.engine.model_file import DEFAULT_MODEL, read_model
@@ -26,6 +26,18 @@ def test_a_batch_of_mixed_shapes_gives_boxes_in_each_pictures_own_coordinates(ba
     assert cut[0].box.out_of(portrait).iou(box) > 0.6
     assert mirrored[0].box.iou(Box(1 - x1, y0, 1 - x0, y1)) > 0.6
     assert quiet == speck == []
+
+
+def test_a_compiled_graph_is_reused_unless_it_is_torn(tmp_path):
+    model, batch = read_model(DEFAULT_MODEL), np.ascontiguousarray(BURNING[None, 128:320, 224:416])
+    expected = OpenVino(model, tmp_path).run(batch)
+    [kept] = tmp_path.iterdir()
+    written = kept.stat().st_mtime_ns
+    assert np.array_equal(OpenVino(model, tmp_path).run(batch), expected)
+    assert kept.stat().st_mtime_ns == written
+    kept.write_bytes(kept.read_bytes()[:100_000])
+    assert np.array_equal(OpenVino(model, tmp_path).run(batch), expected)
+    assert kept.stat().st_size > 100_000
 
 
 def test_a_back_end_that_disagrees_with_the_cpu_is_not_trusted():

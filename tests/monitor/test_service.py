@@ -117,14 +117,14 @@ def test_a_reload_leaves_untouched_cameras_streaming_and_a_bad_file_leaves_all_r
     assert "canary" not in daemon.log.read_text()
 
 
-def test_a_gpu_that_comes_late_is_taken_up_and_one_that_fails_loses_no_picture(monkeypatch):
+def test_a_gpu_that_comes_late_is_taken_up_and_one_that_fails_loses_no_picture(monkeypatch, tmp_path):
     """ONNX Runtime on the CPU stands in for the GPU."""
     start, shown = keeper.start_engine, []
     with pytest.warns(UserWarning, match="Specified provider"):
-        engine = keeper.EngineKeeper(EngineSettings(backend="cuda"), lambda backend, _: shown.append(backend))
+        engine = keeper.EngineKeeper(EngineSettings(backend="cuda"), tmp_path, lambda backend, _: shown.append(backend))
     assert [fault.kind for fault in engine.faults()] == ["engine_on_cpu"]
 
-    def with_gpu(model, path, choice, warm=False):
+    def with_gpu(model, path, choice, **_):
         return start(model, path, "onnx-cpu" if choice == "cuda" else choice)
 
     monkeypatch.setattr(keeper, "start_engine", with_gpu)

@@ -1,0 +1,105 @@
+"""Confirmation on drawn scenes, with a stand-in for the network that fires on anything it is told to."""
+
+from itertools import count
+
+import cv2
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from benchmarks.rig.footage import held_at_sea
+from monitor.boxes import KINDS, Box, Detection
+from monitor.confirm.change import changed_share, cut_patch
+from monitor.confirm.watcher import Watcher
+from monitor.engine.model_file import Thresholds
+from monitor.simulate.deck import DeckScene
+from monitor.video.decoder import Picture
+from monitor.video.looks import Look
+
+FPS = 3
+THRESHOLDS = dict.fromkeys(KINDS, Thresholds(candidate=0.1, detection=0.25))
+DECK = DeckScene().picture(0)
+
+
+def warm_things(pictures):
+    """Every bright orange or yellow blob is fire to it."""
+    found = []
+    for rgb in pictures:
+        warm = (rgb[..., 0] > 150) & (rgb[..., 0] - rgb[..., 2].astype(int) > 70)
+        blobs = cv2.connectedComponentsWithStats(cv2.dilate(warm.astype(np.uint8), np.ones((9, 9))))[2][1:]
+        height, width = warm.shape
+        boxes = [
+            Box(x / width, y / height, (x + w) / width, (y + h) / height) for x, y, w, h, area in blobs if area > 300
+        ]
+        found.append([Detection("fire", 0.7, box) for box in boxes])
+    return found
+
+
+def watch(rgbs, detect=warm_things, every=2 * FPS):
+    """The times and findings that would raise an alarm, the number of close looks, and the watcher."""
+    watcher, pictures = Watcher(detect, THRESHOLDS), [Picture(n / FPS, rgb) for n, rgb in enumerate(rgbs)]
+    raised, close_looks = [], 0
+    for number in range(0, len(pictures), every):
+        history = pictures[max(0, number - 2 * FPS) : number]
+        observation, suspicion = watcher.glance(Look(pictures[number], history.copy))
+        close_looks += bool(suspicion)
+        for each in [observation, *(watcher.look_closer(suspicion) if suspicion else [])]:
+            raised += [(each.time_s, finding) for finding in each.findings if finding.confirmed or finding.cut_short]
+    return raised, close_looks, watcher
+
+
+def with_lamp(rgb):
+    return cv2.circle(rgb.copy(), (200, 250), 16, (255, 190, 40), cv2.FILLED)
+
+
+def test_a_lamp_on_a_rolling_ship_raises_nothing_and_is_soon_left_alone():
+    raised, close_looks, _ = watch(held_at_sea(with_lamp(DECK), 40, FPS))
+    assert raised == []
+    assert close_looks <= 5
+
+
+@pytest.mark.parametrize("every", [2 * FPS, 1])
+def test_a_flame_beside_a_lamp_is_confirmed_in_seconds(every):
+    scene = DeckScene(0, "fire", onset_s=10)
+    raised, close_looks, _ = watch((with_lamp(scene.picture(n / FPS)) for n in range(20 * FPS)), every=every)
+    assert 10 < raised[0][0] <= 16
+    assert all(finding.box.x0 > 0.36 for _, finding in raised)
+    assert close_looks <= 8
+
+
+def test_losing_the_camera_makes_no_alarm_of_a_lamp_that_was_just_switched_on():
+    rgbs = [DECK] * (5 * FPS) + [with_lamp(DECK)] * (5 * FPS)
+    raised, _, watcher = watch(rgbs)
+    last = [Picture(number / FPS, rgb) for number, rgb in enumerate(rgbs)][-2 * FPS :]
+    assert raised == watcher.look_back(last) == []
+
+
+@pytest.mark.parametrize(
+    ("after", "smoke"),
+    [
+        pytest.param(lambda t: DECK * 0.7**t + 150 * (1 - 0.7**t), True, id="smoke fills the view"),
+        pytest.param(lambda t: np.full_like(DECK, 150), False, id="covered at once"),
+        pytest.param(lambda t: DECK * 0.7**t, False, id="lights dimmed"),
+        pytest.param(lambda t: DECK.mean(axis=2, keepdims=True).repeat(3, 2) * 0.6, False, id="infrared"),
+        pytest.param(lambda t: DECK * 0.995**t + 150 * (1 - 0.995**t), False, id="fog"),
+    ],
+)
+def test_only_smoke_veils_a_view(after, smoke):
+    later = (np.asarray(after(n / FPS), np.uint8) for n in count())
+    rgbs = [DECK] * (20 * FPS) + [next(later) for _ in range(20 * FPS)]
+    raised, _, _ = watch(rgbs, lambda pictures: [[] for _ in pictures])
+    assert {finding.kind for _, finding in raised} == ({"smoke"} if smoke else set())
+
+
+@settings(derandomize=True, deadline=None, max_examples=150)
+@given(
+    size=st.tuples(st.integers(2, 200), st.integers(2, 200)),
+    xs=st.lists(st.integers(0, 1000), min_size=2, max_size=2, unique=True),
+    ys=st.lists(st.integers(0, 1000), min_size=2, max_size=2, unique=True),
+)
+def test_any_box_in_any_picture_is_unchanged_from_itself(size, xs, ys):
+    rgb, box = cv2.resize(DECK, size), Box(min(xs) / 1000, min(ys) / 1000, max(xs) / 1000, max(ys) / 1000)
+    patch = cut_patch(rgb, box)
+    assert changed_share(patch, rgb, "smoke") == 0
+    assert 0 <= changed_share(patch, 255 - DECK, "fire") <= 1
