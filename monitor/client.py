@@ -44,6 +44,7 @@ class Message(TypedDict):
     drill: bool
     unconfirmed: bool
     detail: NotRequired[str]
+    extent: NotRequired[float]
 
 
 class Heartbeat(TypedDict):

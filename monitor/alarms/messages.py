@@ -44,6 +44,8 @@ class MessageLog:
             drill=self._drill and entry.topic == "alarm",
             unconfirmed=entry.unconfirmed,
         )
+        if entry.extent:
+            message["extent"] = round(entry.extent, 6)
         if entry.detail:
             message["detail"] = entry.detail
         self._active.pop(entry.id, None)
@@ -75,6 +77,7 @@ def entry_of(message: Message) -> Entry:
         message["acknowledged"],
         message["cleared"],
         message["unconfirmed"],
+        message.get("extent"),
     )
 
 

@@ -4,6 +4,7 @@ import math
 import secrets
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
+from itertools import permutations
 from typing import Literal
 
 from monitor.boxes import Box
@@ -17,7 +18,6 @@ _PLACE_MARGIN = 0.1  # of the picture: flames this near each other are one fire
 _PLACE_MEMORY_S = 10.0
 _GROWTH = 4.0  # in area, so twice as tall and wide
 _GROWTH_LOOKS = 2
-_REMEASURE_LOOKS = 5
 
 
 @dataclass(eq=False)
@@ -34,6 +34,7 @@ class Entry:
     acknowledged: bool = False
     cleared: bool = False
     unconfirmed: bool = False
+    extent: float | None = None  # an alarm's largest area when it was acknowledged
 
     @property
     def listed(self) -> bool:
@@ -50,20 +51,18 @@ class _Fire:
     quiet_since_s: float
     known_area: float  # the largest it was before the crew acknowledged it
     looks_grown: int = 0
-    remeasure_looks: int = 0  # after a restart, which forgets how large it had grown
 
-    def covers(self, finding: Finding) -> bool:
-        return any(box.padded(_PLACE_MARGIN).touches(finding.box) for _, box in self.sightings)
+    def covers(self, place: Box) -> bool:
+        return any(box.padded(_PLACE_MARGIN).touches(place) for _, box in self.sightings)
 
     def sighted(self, time_s: float, findings: list[Finding]) -> None:
         recent = [sighting for sighting in self.sightings if time_s - sighting[0] <= _PLACE_MEMORY_S]
         self.sightings = recent + [(time_s, finding.box) for finding in findings]
         self.quiet_since_s = max(self.quiet_since_s, time_s)
         area = max((finding.box.area for finding in findings if finding.confirmed), default=0.0)
-        if not self.entry.acknowledged or self.remeasure_looks:
+        if not self.entry.acknowledged:
             self.known_area = max(self.known_area, area)
         if area:
-            self.remeasure_looks = max(0, self.remeasure_looks - 1)
             self.looks_grown = self.looks_grown + 1 if area > _GROWTH * self.known_area else 0
 
 
@@ -75,8 +74,13 @@ class Panel:
         self._observed_s: dict[str, float] = {}
         for entry in self.entries:
             if entry.box and not entry.cleared:
-                fire = _Fire(entry, [(-math.inf, entry.box)], -math.inf, entry.box.area, 0, _REMEASURE_LOOKS)
-                self._fires.setdefault(entry.camera, []).append(fire)
+                fires = self._fires.setdefault(entry.camera, [])
+                fires.append(_Fire(entry, [(-math.inf, entry.box)], -math.inf, entry.extent or entry.box.area))
+        for fires in self._fires.values():
+            for fire, other in permutations(fires, 2):
+                if (box := other.entry.box) and other.entry.kind == fire.entry.kind and fire.covers(box):
+                    # Its growth has an alarm already, which watches for more.
+                    fire.known_area = math.inf if box.area > _GROWTH * fire.known_area else fire.known_area
 
     @property
     def entries(self) -> list[Entry]:
@@ -125,12 +129,15 @@ class Panel:
         """False if nothing on the list has that id."""
         entry = self._entries.get(entry_id)
         if entry and not entry.acknowledged:
-            entry.acknowledged = True
+            areas = [fire.known_area for fire in self._fires.get(entry.camera, []) if fire.entry is entry]
+            entry.acknowledged, entry.extent = True, min(*areas, 1.0) if areas else None
             self._changed(entry, "acknowledged")
         return entry is not None
 
     def _sustain(self, camera: str, fire: _Fire, observation: Observation) -> None:
-        own = [finding for finding in observation.findings if finding.kind == fire.entry.kind and fire.covers(finding)]
+        own = [
+            finding for finding in observation.findings if finding.kind == fire.entry.kind and fire.covers(finding.box)
+        ]
         if own:
             fire.sighted(observation.time_s, own)
         if fire.looks_grown >= _GROWTH_LOOKS:
@@ -164,4 +171,4 @@ def _explains(fire: _Fire, finding: Finding) -> bool:
     if fire.entry.unconfirmed and finding.confirmed:  # the crew may have dismissed the mere suspicion
         return False
     own_smoke = fire.entry.kind == "fire" and finding.box.area < 1
-    return (fire.entry.kind == finding.kind or own_smoke) and fire.covers(finding)
+    return (fire.entry.kind == finding.kind or own_smoke) and fire.covers(finding.box)

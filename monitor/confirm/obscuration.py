@@ -19,6 +19,7 @@ from monitor.video.decoder import Picture
 
 _SIZE_WH = (96, 64)
 _MEMORY_S = 40.0
+_NEW_NORMAL_S = 900.0  # soot may dull a view for good; if it shows nothing, a picture fault holds the alarm
 _SAMPLE_GAP_S = 0.9
 _BLANK_CONTRAST = 0.004
 _LIT = (25, 225)  # mean grey levels between which lost contrast is not merely darkness or glare
@@ -42,6 +43,7 @@ class ObscurationWatch:
     def __init__(self) -> None:
         self._samples: deque[_Sample] = deque()
         self._clear_contrast: float | None = None  # set while the view is obscured
+        self._clear_s = 0.0
 
     def update(self, picture: Picture) -> Finding | None:
         sample = _measure(picture)
@@ -49,7 +51,10 @@ class ObscurationWatch:
             self._samples.append(sample)
         while sample.time_s - self._samples[0].time_s > _MEMORY_S:
             self._samples.popleft()
-        clear = self._clear_contrast or self._contrast_before_veiling()
+        if self._clear_contrast is None:
+            self._clear_s = sample.time_s
+        lasting = self._clear_contrast if sample.time_s - self._clear_s < _NEW_NORMAL_S else None
+        clear = lasting or self._contrast_before_veiling()
         self._clear_contrast = clear if clear and sample.contrast < _RECOVERED * clear else None
         if self._clear_contrast is None:
             return None

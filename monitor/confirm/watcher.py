@@ -44,7 +44,8 @@ class Watcher:
         self.health.update(picture)
         was_blank, self._blank = self._blank, self.health.problem in BLANK
         blinded = self._blank and not was_blank
-        observation = Observation(picture.time_s, tuple(findings), not (veil or self.health.problem), picture.rgb)
+        clear_view = not (veil or self.health.problem or self.health.fault)
+        observation = Observation(picture.time_s, tuple(findings), clear_view, picture.rgb)
         return observation, Suspicion(look, suspects, blinded) if suspects or blinded else None
 
     def look_closer(self, suspicion: Suspicion) -> list[Observation]:

@@ -35,9 +35,8 @@ class EngineKeeper:
 
     def __init__(self, settings: EngineSettings, cache_dir: Path, on_change: Callable[[str, str], None]) -> None:
         self.thresholds: dict[Kind, Thresholds] = {}  # updated in place when the model changes
-        self.failing_since_s: float | None = None
         self._cache_dir, self._on_change = cache_dir, on_change
-        self._failure = ""
+        self._failure: str | None = None
         self._rebuilt_s = -math.inf
         self._gpu_tried_s = time.monotonic()
         self._changing = threading.Lock()
@@ -62,7 +61,7 @@ class EngineKeeper:
                 self._use(_Running(running.settings, running.model, engine, None))
 
     def faults(self) -> list[Fault]:
-        faults = [Fault("engine_failed", self._failure)] if self.failing_since_s is not None else []
+        faults = [Fault("engine_failed", self._failure)] if self._failure else []
         trouble = self._running.gpu_trouble
         return faults + ([Fault("engine_on_cpu", trouble)] if trouble else [])
 
@@ -71,7 +70,6 @@ class EngineKeeper:
             found = self._running.engine.detect(pictures)
         except Exception as error:
             now_s, self._failure = time.monotonic(), f"{self._running.engine.backend.name} failed: {one_line(error)}"
-            self.failing_since_s = self.failing_since_s or now_s
             if now_s - self._rebuilt_s < _REBUILD_GAP_S:
                 raise
             log.error("%s; starting the engine again on the CPU", self._failure)
@@ -80,7 +78,7 @@ class EngineKeeper:
             engine = start_engine(model, settings.model, cpu_choice(settings.backend), cache_dir=self._cache_dir)
             self._use(_Running(settings, model, engine, self._failure if wants_gpu(settings.backend) else None))
             found = engine.detect(pictures)
-        self.failing_since_s = None
+        self._failure = None
         return found
 
     def _use(self, running: _Running) -> None:

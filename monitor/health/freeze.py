@@ -18,15 +18,21 @@ _DETAILED_STD = 3.0
 _ALL_REPEAT, _SOME_REPEAT = 0.95, 0.2
 _MOVED_GREY = 15.0
 _MEMORY_S = 30.0
+_LEAST_LAG_S = 0.9
 
 
 class FreezeWatch:
     def __init__(self) -> None:
         self._keyframe: MatLike | None = None
-        self._repeated_s = -math.inf
+        self._keyframe_s = self._repeated_s = -math.inf
 
     def update(self, picture: Picture) -> bool:
         """True while the picture seems frozen."""
+        if picture.time_s - self._keyframe_s >= _LEAST_LAG_S:  # some cameras fill their frame rate with copies
+            self._compare(picture)
+        return picture.time_s - self._repeated_s <= _MEMORY_S
+
+    def _compare(self, picture: Picture) -> None:
         sampled = cv2.resize(picture.rgb, judged_size_wh(picture.rgb), interpolation=cv2.INTER_NEAREST)
         grey = cv2.cvtColor(sampled, cv2.COLOR_RGB2GRAY)
         if self._keyframe is not None and self._keyframe.shape == grey.shape:
@@ -39,5 +45,4 @@ class FreezeWatch:
             elif picture.keyframe and share >= _SOME_REPEAT:
                 self._repeated_s = picture.time_s
         if picture.keyframe:
-            self._keyframe = grey
-        return picture.time_s - self._repeated_s <= _MEMORY_S
+            self._keyframe, self._keyframe_s = grey, picture.time_s

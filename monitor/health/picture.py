@@ -44,10 +44,9 @@ class PictureHealth:
         self._freeze = FreezeWatch()
 
     def update(self, picture: Picture) -> None:
-        now_s = picture.time_s
+        now_s, frozen = picture.time_s, self._freeze.update(picture)
         if self._recent and now_s - self._recent[-1][0] < _SAMPLE_GAP_S:
             return
-        frozen = self._freeze.update(picture)
         self.problem = problem_in(picture.rgb) or ("frozen" if frozen else None)
         self._recent.append((now_s, self.problem))
         while now_s - self._recent[0][0] > _RAISE_AFTER_S:

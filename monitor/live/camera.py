@@ -18,11 +18,13 @@ from monitor.live.metrics import Metrics, Rate
 from monitor.live.receiver import Receiver
 from monitor.live.setup import CameraSpec
 from monitor.live.turns import Turn
+from monitor.video.decoder import Picture
 from monitor.video.looks import Viewer
 from monitor.video.packets import Packet
 from monitor.video.ring import PacketRing
 
 _UNDECODABLE_RECONNECT_S = 30.0  # a new connection brings new codec parameters
+_SHOWN_S = 10.0
 
 
 @dataclass(frozen=True)
@@ -50,6 +52,7 @@ class Camera:
         # A blinded camera's last seconds have their own turn, so that no later suspicion takes their place.
         self._glance_turn, self._close_turn, self._blinded_turn = map(Turn, (shared.glances, *[shared.close_looks] * 2))
         self._newest: tuple[Viewer, Packet] | None = None
+        self._lost = False
         self._received = self._analysed = 0
         self._rates = Rate(), Rate()
         metrics = shared.metrics
@@ -61,11 +64,15 @@ class Camera:
     def check(self, now_s: float) -> list[Fault]:
         """Judge the camera's health, act on it, and bring its gauges up to date."""
         health, metrics = self._health, self._metrics
-        fault = health.judge(now_s, self._glance_turn.failure or self._close_turn.failure)
-        lost = fault is not None and fault.kind == "no_video"
+        # A quiet camera may never have the close look that would show them working again.
+        recent = (turn.failure for turn in (self._close_turn, self._blinded_turn) if now_s - turn.failed_s < _SHOWN_S)
+        was_lost, fault = self._lost, health.judge(now_s, self._glance_turn.failure or next(filter(None, recent), None))
+        self._lost = lost = fault is not None and fault.kind == "no_video"
         if lost and (newest := self._newest) and health.silent_s(now_s) > 1:
             self._newest = None
             self._glance_turn.offer(partial(self._look_back, *newest))
+        elif lost and not was_lost:  # packets flow, but show nothing more
+            self._blinded_turn.offer(partial(self._decide_on, []))
         self.receiver = self.receiver.unstuck(now_s)
         metrics.up.labels(self.name).set(health.looked_s is not None and not lost)
         metrics.age.labels(self.name).set(health.look_age_s(now_s))
@@ -76,6 +83,12 @@ class Camera:
     def longest_job_s(self, now_s: float) -> float:
         turns = (self._glance_turn, self._close_turn, self._blinded_turn)
         return max(now_s - (turn.running_since_s or now_s) for turn in turns)
+
+    def failing_s(self, now_s: float) -> float | None:
+        """For how long every glance has raised an error; None without video to glance at."""
+        if self._lost:
+            return None
+        return now_s - self._glance_turn.failing_since_s if self._glance_turn.failure else 0.0
 
     def _consume(self, packets: Iterator[Packet]) -> None:
         health, viewer = self._health, Viewer(self.ring, self.spec.look_interval_s)
@@ -97,9 +110,12 @@ class Camera:
 
     def _glance(self, viewer: Viewer, packet: Packet) -> None:
         health, metrics = self._health, self._metrics
-        with metrics.stage.labels("decode").time():
-            look = viewer.look(packet)
-        health.undecodable = look is None
+        look = None
+        try:
+            with metrics.stage.labels("decode").time():
+                look = viewer.look(packet)
+        finally:
+            health.undecodable = look is None
         if look is None:
             return
         with metrics.stage.labels("glance").time():
@@ -124,5 +140,8 @@ class Camera:
 
     def _look_back(self, viewer: Viewer, packet: Packet) -> None:
         look = viewer.look(packet)
-        for observation in self._watcher.look_back([*look.history(), look.picture] if look else []):
+        self._decide_on([*look.history(), look.picture] if look else [])
+
+    def _decide_on(self, last_pictures: list[Picture]) -> None:
+        for observation in self._watcher.look_back(last_pictures):
             self._shared.report(self.name, observation)

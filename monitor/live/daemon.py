@@ -87,8 +87,7 @@ class Daemon:
                 self._check(now_s)
                 if checks % _CHECKS_PER_HEARTBEAT == 0:
                     self.publisher.publish("heartbeat/", self.heartbeat())
-                    failing_s = now_s - (self._engine.failing_since_s or now_s)
-                    vouch_for_progress(max(self.fleet.longest_job_s(now_s), failing_s), self._status())
+                    vouch_for_progress(self.fleet.stalled_s(now_s), self._status())
                 checks += 1
             with suppress(Empty):
                 self._jobs.get(timeout=max(0, next_check_s - time.monotonic()))()

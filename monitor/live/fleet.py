@@ -32,8 +32,11 @@ class Fleet:
                 self.cameras[spec.name] = Camera(spec, self._shared, listed(spec.name))
                 log.info("watching %s (%s)", spec.name, spec.source.label)
 
-    def longest_job_s(self, now_s: float) -> float:
-        return max((camera.longest_job_s(now_s) for camera in self.cameras.values()), default=0.0)
+    def stalled_s(self, now_s: float) -> float:
+        """For how long one job has been running, or all cameras that have video have been failing."""
+        cameras = self.cameras.values()
+        failing = (seconds for camera in cameras if (seconds := camera.failing_s(now_s)) is not None)
+        return max([min(failing, default=0.0), *(camera.longest_job_s(now_s) for camera in cameras)])
 
     def close(self) -> None:
         """A receiver still waiting on its socket after a moment is left to end with the process."""

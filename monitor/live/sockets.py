@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from pathlib import Path
 
 import zmq
 from zmq.auth.thread import ThreadAuthenticator
@@ -68,3 +69,5 @@ def _bind(socket: "zmq.Socket[bytes]", endpoint: str, setting: str, key: Key | N
         socket.bind(endpoint)
     except zmq.ZMQError as error:
         raise ShipfireError(f"{setting} cannot listen on {endpoint}: {zmq.strerror(error.errno or 0)}") from None
+    if endpoint.startswith("ipc://") and not endpoint.startswith("ipc://@"):
+        Path(socket.getsockopt_string(zmq.LAST_ENDPOINT).removeprefix("ipc://")).chmod(0o660)  # to connect is to write

@@ -21,6 +21,7 @@ class Turn:
         self._waiting: Callable[[], None] | None = None
         self._queued = False
         self.failure: str | None = None  # what the last job raised, if anything
+        self.failing_since_s = self.failed_s = 0.0
         self.running_since_s: float | None = None
 
     def offer(self, job: Callable[[], None]) -> bool:
@@ -45,7 +46,9 @@ class Turn:
                 job()
             self.failure = None
         except Exception as error:
+            self.failed_s = time.monotonic()
             if not self.failure:
+                self.failing_since_s = self.failed_s
                 log.exception("analysis failed")
             self.failure = f"{type(error).__name__}: {one_line(error)}"
         self.running_since_s = None

@@ -1,6 +1,7 @@
 """Numbering messages so that no `epoch` and `seq` ever stand for two of them, whatever the disk does."""
 
 import json
+import math
 import time
 from collections.abc import Mapping
 from contextlib import suppress
@@ -15,7 +16,7 @@ from monitor.store.writer import TROUBLE, JournalWriter
 
 _MAX_WAIT_S = 0.25
 _FIRST_WAIT_S = 5.0
-_DISTRUST_S = 10.0
+_DISTRUST_S = (10.0, 3600.0)  # doubling with each relapse, so that a slow disk does not flood the bridge
 
 
 class Ledger:
@@ -32,7 +33,7 @@ class Ledger:
         self.log = MessageLog(node, drill, epoch if stored.proven else None, seq, stored.active)
         self._ends = stored.ends  # of what may be published; replaced whole, never changed
         self._fault: Fault | None = None
-        self._failed_s = 0.0
+        self._failed_s, self._distrust_s = -math.inf, 0.0
         self._store(None, _FIRST_WAIT_S)
 
     def record(self, entry: Entry, event: Event) -> Message:
@@ -42,7 +43,7 @@ class Ledger:
         return message
 
     def fault(self, now_s: float) -> Fault | None:
-        if self.writer.caught_up and now_s - self._failed_s > _DISTRUST_S:
+        if self.writer.caught_up and now_s - self._failed_s > self._distrust_s:
             self._fault = None  # the message that clears it is the first to be waited for again
         return self._fault
 
@@ -68,6 +69,8 @@ class Ledger:
             if not self.writer.wait(wait_s):
                 cause = self.writer.failure or f"a write took over {wait_s:g} s"
                 self._fault = Fault("journal_failed", f"{self._journal.path}: {cause}; a restart would lose messages")
+                relapse = time.monotonic() - self._failed_s < self._distrust_s + _DISTRUST_S[1]
+                self._distrust_s = min(2 * self._distrust_s, _DISTRUST_S[1]) if relapse else _DISTRUST_S[0]
                 self._failed_s = time.monotonic()
                 ends[log.epoch], log.epoch = log.seq - bool(message), new_epoch()
                 if message:

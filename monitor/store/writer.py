@@ -26,7 +26,7 @@ class JournalWriter:
         self._ends: dict[str, int] = {}
         self._state: tuple[bool, Sequence[Message]] = (False, ())
         self._asked = self._done = 0
-        self._existed = self._closed = False
+        self._closed = False
         self._thread = threading.Thread(target=self._serve, name="journal", daemon=True)
         self._thread.start()
 
@@ -34,6 +34,7 @@ class JournalWriter:
         """As much as can be had. Of a damaged file that is at best the list, which is worth having."""
         stored = Stored()
         try:
+            self._check_present()
             stored = self._journal.load()
             self._journal.verify()
         except TROUBLE as error:
@@ -80,10 +81,10 @@ class JournalWriter:
                     return
                 asked, messages, ends, state = self._asked, self.unwritten(), dict(self._ends), self._state
             try:
-                if self._existed and not self._journal.path.exists():
-                    self._existed, self.damage = False, f"{self._journal.path} has disappeared"
-                    raise FileNotFoundError("it has disappeared")
+                self._check_present()
                 self._journal.write(messages, ends, *state)
+                with suppress(OSError):
+                    self._journal.mark(expected=True)
             except TROUBLE as error:
                 self._note(error)
                 time.sleep(_RETRY_S)
@@ -92,14 +93,19 @@ class JournalWriter:
                 written = {id(message) for message in messages}
                 self._unwritten = {seq: each for seq, each in self._unwritten.items() if id(each) not in written}
                 self._ends = {epoch: seq for epoch, seq in self._ends.items() if ends.get(epoch) != seq}
-                self._done, self._existed, self.failure = asked, True, None
+                self._done, self.failure = asked, None
                 self._changed.notify_all()
+
+    def _check_present(self) -> None:
+        if self._journal.has_disappeared:
+            self._journal.mark(expected=False)
+            self.damage = f"{self._journal.path} has disappeared or been emptied"
+            raise FileNotFoundError("it has disappeared")
 
     def _note(self, error: Exception) -> None:
         if is_damage(error):
             with suppress(OSError):  # on a read-only disk it stays where it is, and writing keeps failing
                 self.damage = f"the journal is damaged ({error}); it is kept as {self._journal.set_aside()}"
-                self._existed = False
         with self._changed:
             self.failure = str(error)
             self._changed.notify_all()

@@ -48,11 +48,13 @@ def local_source(path: Path) -> Source:
     # A mistyped URL ends up here, and may hold a password.
     label = re.sub(r":.*@", ":***@", str(path))
     try:
-        if path.is_char_device():
+        # A device that is unplugged is a camera that is down, not a mistake in the config.
+        if path.is_char_device() or str(path).startswith(("/dev/video", "/dev/v4l/")):
             return Source(str(path), label, "device")
         path.open("rb").close()
     except (OSError, ValueError) as error:
-        raise ShipfireError(f"{label}: {getattr(error, 'strerror', error)}") from None
+        shown = re.sub(r"([?=&]).*", r"\1***", label, flags=re.DOTALL)
+        raise ShipfireError(f"{shown}: {getattr(error, 'strerror', error)}") from None
     return Source(str(path.absolute()), label, "file")
 
 

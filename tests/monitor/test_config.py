@@ -48,6 +48,11 @@ def test_a_password_file_is_found_beside_the_config(tmp_path):
     assert "ss%20word" not in repr(spec)
 
 
+def test_an_unplugged_device_does_not_stop_the_other_cameras(tmp_path):
+    specs = cameras(tmp_path, CAMERA + '[cameras.usb]\nurl = "/dev/video77"')
+    assert [spec.source.scheme for spec in specs] == ["rtsp", "device"]
+
+
 def test_a_password_may_be_a_systemd_credential(tmp_path, monkeypatch):
     (tmp_path / "credentials").mkdir()
     (tmp_path / "credentials/deck").write_text("secret\n")
@@ -75,6 +80,8 @@ def test_a_password_may_be_a_systemd_credential(tmp_path, monkeypatch):
         ('[cameras.deck]\nurl = "rtsp://u:canary@127.0.0.1:99999/"', "port must be"),
         ('[cameras.deck]\nurl = "rtsp://u:canary/1@127.0.0.1/"', "host is unclear"),
         ('[cameras.deck]\nurl = "rtsp:/u:canary@127.0.0.1/"', "No such file"),
+        ('[cameras.deck]\nurl = "127.0.0.1/video.cgi?user=u&pwd=canary"', "No such file"),
+        ('[cameras.deck]\nurl = "rtsp:/127.0.0.1/user=u_password=canary"', "No such file"),
         ('[cameras.deck]\nurl = "shipfire.toml"', "no video stream"),
         ('[alerts]\ncontrol = "tcp://0.0.0.0:5557"', "control needs key_file"),
         ('[alerts]\ncontrol = "tcp://[::]:5557"', "control needs key_file"),

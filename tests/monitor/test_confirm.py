@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from benchmarks.rig.footage import held_at_sea
 from monitor.boxes import KINDS, Box, Detection
 from monitor.confirm.change import changed_share, cut_patch
+from monitor.confirm.obscuration import ObscurationWatch
 from monitor.confirm.watcher import Watcher
 from monitor.engine.model_file import Thresholds
 from monitor.simulate.deck import DeckScene
@@ -103,3 +104,11 @@ def test_any_box_in_any_picture_is_unchanged_from_itself(size, xs, ys):
     patch = cut_patch(rgb, box)
     assert changed_share(patch, rgb, "smoke") == 0
     assert 0 <= changed_share(patch, 255 - DECK, "fire") <= 1
+
+
+def test_a_view_that_smoke_has_dulled_for_good_stops_counting_as_smoke():
+    watch, shares = ObscurationWatch(), [1] * 10 + [0.7, 0.5, 0.35, 0.2] + [0.4] * 500
+    veiled = {share: np.asarray(DECK * share + 150 * (1 - share), np.uint8) for share in set(shares)}
+    seen = [bool(watch.update(Picture(2 * number, veiled[share]))) for number, share in enumerate(shares)]
+    assert all(seen[14:400])
+    assert not seen[-1]

@@ -107,3 +107,40 @@ def test_a_newer_releases_journal_is_left_untouched(start, tmp_path):
     assert alarm(ledger)["seq"] == 1
     assert "version 2" in ledger.fault(math.inf).detail
     assert path.read_bytes() == content
+
+
+@pytest.mark.parametrize("how", ["deleted", "emptied"])
+def test_a_journal_lost_while_the_daemon_was_down_is_reported_once(start, tmp_path, how):
+    alarm(start())
+    (tmp_path / "journal.sqlite").write_bytes(b"")
+    if how == "deleted":
+        (tmp_path / "journal.sqlite").unlink()
+    assert "disappeared" in start().writer.damage
+    assert start().writer.damage is None
+
+
+@pytest.mark.parametrize("table", ["messages", "listed"])
+@pytest.mark.parametrize("rot", ["CAST(x'7b22ff' AS TEXT)", "replace(body, 'fire', 'fird')"])
+def test_a_rotten_row_is_never_used_and_costs_no_other(start, tmp_path, table, rot):
+    ledger = start()
+    first, second = alarm(ledger), alarm(ledger)
+    with closing(sqlite3.connect(tmp_path / "journal.sqlite")) as database, database:
+        database.execute(f"UPDATE {table} SET body = {rot} WHERE id = :id", first)
+    again = start()
+    if table == "listed":
+        assert "checksum" in again.writer.damage
+        assert again.log.active == [second]
+    else:
+        assert replayed(again, {}) == list(Journal(tmp_path).history()) == [second]
+
+
+def test_a_disk_that_stays_slow_is_trusted_ever_more_slowly(start, tmp_path):
+    ledger, waits_s = start(), []
+    for _ in range(3):
+        with closing(sqlite3.connect(tmp_path / "journal.sqlite")) as other:
+            other.execute("BEGIN IMMEDIATE")
+            alarm(ledger)
+        failed_s = time.monotonic()
+        until_written(ledger)
+        waits_s.append(next(wait_s for wait_s in range(5, 100, 10) if not ledger.fault(failed_s + wait_s)))
+    assert waits_s == [15, 25, 45]

@@ -178,3 +178,12 @@ def test_a_suspicion_cut_short_alarms_as_unconfirmed_and_again_if_confirmed(rig)
     rig.see(Finding("fire", 0.8, HERE, confirmed=False, cut_short=True), seconds=4)
     rig.see(fire(), seconds=4)
     assert [(each["event"], each["unconfirmed"]) for each in rig.messages] == [("raised", True), ("raised", False)]
+
+
+def test_growth_across_a_restart_alarms_once_more_and_not_again_after_another(rig):
+    rig.see(fire())
+    rig.acknowledge()
+    for _ in range(2):
+        rig.restart()
+        rig.see(fire(Box(0.1, 0.3, 0.4, 0.7)), seconds=20)
+    assert rig.events == ["fire raised", "fire acknowledged", "fire raised"]

@@ -12,6 +12,7 @@ from monitor.pictures import read_rgb
 from monitor.scan import looks
 from monitor.simulate.deck import DeckScene
 from monitor.video.decoder import Picture
+from monitor.video.schedule import LookSchedule
 from monitor.video.source import local_source
 
 DECK = DeckScene().picture(0)
@@ -75,3 +76,12 @@ def test_real_views_and_open_seas_are_healthy_until_defocused(data):
     assert [problem_in(rgb) for rgb in clips + seas] == [None] * 76
     defocused = (np.asarray(cv2.GaussianBlur(rgb, (0, 0), max(rgb.shape) / 100)) for rgb in clips)
     assert {problem_in(rgb) for rgb in defocused} <= {"blurred", "covered"}
+
+
+@pytest.mark.parametrize(
+    ("fps", "group", "interval_s"), [(20, 50, 2), (25, 64, 2), (25, 50, 0.5), (25, 60, 1), (5, 1, 0.2)]
+)
+def test_a_freeze_is_found_however_looks_fall_between_keyframes(fps, group, interval_s):
+    schedule = LookSchedule(interval_s)
+    due = [n for n in range(45 * fps) if schedule.advance(n / fps, n % group == 0)]
+    assert [kind for _, kind in changes(Picture(n / fps, DECK, n % group == 0) for n in due)] == ["frozen"]
