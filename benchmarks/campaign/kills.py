@@ -40,7 +40,7 @@ def kill_at_random(folder: Path, kills: int) -> Kills:
         rig.enter_context(camera(video, url))
         daemon = rig.enter_context(node(folder, {"deck": {"url": url}}))
         good_config, subscriber = daemon.config.read_text(), rig.enter_context(Subscriber(daemon.publish))
-        witness = rig.enter_context(zmq.Context.instance().socket(zmq.SUB))
+        witness: zmq.Socket[bytes] = rig.enter_context(zmq.Context.instance().socket(zmq.SUB))
         witness.rcvhwm = witness.linger = 0
         witness.subscribe("")
         witness.connect(daemon.publish)

@@ -1,9 +1,10 @@
 """A view as it looks when something is wrong with the camera, and when it only seems so."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import cv2
 import numpy as np
+from numpy.typing import ArrayLike
 
 from benchmarks.rig.footage import held_at_sea, with_noise
 from monitor.boxes import Rgb
@@ -42,7 +43,7 @@ def _seen_through(name: str, rgb: Rgb) -> Rgb:
     height, width = rgb.shape[:2]
     rows, columns = np.mgrid[:height, :width] / width
     pool_of_light = np.exp(-((columns - 0.25) ** 2 + (rows - 0.35) ** 2) / 0.02)[..., None]
-    scenes = {
+    scenes: dict[str, Callable[[], ArrayLike]] = {
         "still room": lambda: rgb,
         "covered": lambda: 70 + 30 * np.repeat(columns[..., None], 3, axis=2),
         "unlit": lambda: rgb * 0.06,

@@ -141,3 +141,12 @@ def test_no_keyframe_interval_stretches_the_gap_between_looks(fps, group_s, phas
     times = [n / fps for n in range(60 * fps) if schedule.advance(n / fps, (n + phase) % group == 0)]
     assert max(after - before for before, after in pairwise([0, *times, 60])) <= 2.501
     assert len(times) <= 60
+
+
+@pytest.mark.parametrize("codec", ["libx264", "libx265"])
+def test_a_resolution_that_changes_mid_stream_is_followed(tmp_path, codec):
+    sizes_wh = [(192, 128), (320, 180)]
+    parts = [encode(tmp_path / f"{size[0]}.ts", clock(15, size, 6), 15, codec).read_bytes() for size in sizes_wh]
+    (tmp_path / "both.ts").write_bytes(b"".join(parts))
+    seen = [[*look.history(), look.picture] for look in looks(local_source(tmp_path / "both.ts"), 2.0)]
+    assert [{each.rgb.shape[1] for each in pictures} for pictures in seen] == [{192}] * 3 + [{320}] * 4
