@@ -31,7 +31,8 @@ def main(kills: int = 100, reconnects: int = 1000, minutes: float = 30) -> None:
         stormed = reconnect_storm(Path(folder, "storm"), reconnects)
         killed = kill_at_random(Path(folder, "kills"), kills)
         rows = [
-            (f"{kills} kills: messages published; lost or changed", f"{killed.published}; {killed.lost}"),
+            (f"{kills} kills: messages; heard live", f"{killed.journalled}; {killed.published}"),
+            (f"{kills} kills: of those heard, lost or changed", str(killed.lost)),
             (f"{kills} kills: epochs; breaks in `seq`", f"{killed.epochs}; {killed.breaks}"),
             (f"{kills} kills: the client got each once, in order", "yes" if killed.client_agrees else "NO"),
             (f"{kills} kills: alarms for one lasting fire", str(killed.alarms)),

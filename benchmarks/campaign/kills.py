@@ -23,6 +23,7 @@ _PATIENCE_S = 90.0
 
 @dataclass(frozen=True)
 class Kills:
+    journalled: int
     published: int  # as a bare SUB socket heard them, with no replay
     lost: int
     epochs: int
@@ -34,6 +35,7 @@ class Kills:
 def kill_at_random(folder: Path, kills: int) -> Kills:
     folder.mkdir()
     rng, scene, received = random.Random(0), DeckScene(0, "fire", onset_s=-10), list[Message]()
+    published: list[Message] = []
     video = encode(folder / "fire.mp4", (scene.picture(number / 8) for number in range(80)), 8)
     with ExitStack() as rig:
         url = f"{rig.enter_context(rtsp_server())}/deck"
@@ -47,6 +49,10 @@ def kill_at_random(folder: Path, kills: int) -> Kills:
 
         def listen(timeout_s: float) -> None:
             received.extend(item for item in subscriber.receive(timeout_s) if isinstance(item, dict))
+            while witness.poll(0):  # a SUB socket subscribes again after a reconnect only while it is being read
+                topic, body = witness.recv_multipart()
+                if topic != b"heartbeat/":
+                    published.append(json.loads(body))
 
         def wait_until_up() -> None:
             deadline_s = time.monotonic() + _PATIENCE_S
@@ -71,11 +77,10 @@ def kill_at_random(folder: Path, kills: int) -> Kills:
         until_s = time.monotonic() + 8  # time enough for a second alarm, were there to be one
         while time.monotonic() < until_s:
             listen(0.1)
-        frames = iter(lambda: witness.recv_multipart() if witness.poll(0) else None, None)
-        published = [json.loads(body) for topic, body in filter(None, frames) if topic != b"heartbeat/"]
     journal = list(Journal(daemon.state).history())
     by_number = {(message["epoch"], message["seq"]): message for message in journal}
     return Kills(
+        journalled=len(journal),
         published=len(published),
         lost=sum(by_number.get((message["epoch"], message["seq"])) != message for message in published),
         epochs=len({message["epoch"] for message in journal}),

@@ -1,5 +1,6 @@
 """Slow work kept off the daemon's loop: reloading, retention, the disk's room and the GPU's return."""
 
+import gc
 import logging
 import threading
 import time
@@ -59,6 +60,7 @@ class Chores:
             self._engine.retry_gpu(now_s)
             if now_s - self._pruned_s >= _PRUNE_EVERY_S:
                 self._pruned_s = now_s
+                gc.collect()  # a closed PyAV container is a cycle whose native memory the collector overlooks
                 try:
                     prune(evidence_dir(self._config.state_dir), self._config.evidence, time.time(), spared())
                 except (OSError, ShipfireError) as error:

@@ -10,7 +10,7 @@ from benchmarks.campaign.network import reconnect_storm, soak
 
 def test_kill_9_loses_and_renumbers_nothing_and_a_lasting_fire_stays_one_alarm(tmp_path):
     result = kill_at_random(tmp_path / "kills", 5)
-    assert result.published > 10
+    assert result.published > result.journalled / 2 > 5
     assert (result.lost, result.breaks, result.alarms, result.client_agrees) == (0, 0, 1, True)
 
 
