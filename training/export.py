@@ -27,8 +27,15 @@ log = logging.getLogger(__name__)
 
 _ASPECTS = (16 / 9, 4 / 3, 1, 9 / 16)
 _CALIBRATION_PICTURES = 200
+_KEPT_IN_FLOAT = [
+    "/decode.*",  # boxes in pixels and scores below 1 cannot share one 8-bit scale: the scores would all be 0
+    # The first two layers and the last of the scores cause 40% of the error, and cost a tenth more time in float.
+    r"/network/model\.[01]/.*",
+    r"/classes\.\d/classes\.\d\.2/.*",
+]
 _CANDIDATE_SHARE = 0.5  # of the detection threshold
-_UNTUNED = Thresholds(candidate=0.125, detection=0.25)
+# Most `val` pictures burn and hardly any of a camera's do, so the best F1 can lie where traffic and haze score.
+_LEAST = Thresholds(candidate=0.1, detection=0.2)
 _COMPARED_PICTURES = 32
 # Mean difference from torch in each picture's best score, and mAP50 lost, past which an export is broken.
 _MAX_SCORE_DRIFT = 0.05
@@ -57,7 +64,7 @@ def export(network: ShipFireNet, dataset: Path, input_px: int, name: str) -> tup
     """Calibrates INT8 on `train`; picks thresholds and checks both graphs on `val`."""
     train, val = read_split(dataset, "train"), read_split(dataset, "val")
     sizes = input_sizes(input_px)
-    draft = Manifest(name=name, input_sizes_wh=sizes, thresholds=dict.fromkeys(KINDS, _UNTUNED))
+    draft = Manifest(name=name, input_sizes_wh=sizes, thresholds=dict.fromkeys(KINDS, _LEAST))
     graphs = (to_onnx(network, torch.float16), *_quantise(to_onnx(network, torch.float32), train, sizes))
     reference = _Torch(network)
     backends: list[Backend] = [reference, OnnxRuntime(graphs[0], cuda=False), OpenVino(ModelFile(draft, *graphs))]
@@ -84,7 +91,7 @@ def input_sizes(input_px: int) -> tuple[tuple[int, int], ...]:
 
 
 def _thresholds(by_kind: dict[Kind, Curve]) -> dict[Kind, Thresholds]:
-    best = {kind: round(curve.best_f1_score or _UNTUNED.detection, 3) for kind, curve in by_kind.items()}
+    best = {kind: round(max(curve.best_f1_score or 0, _LEAST.detection), 3) for kind, curve in by_kind.items()}
     return {kind: Thresholds(candidate=score * _CANDIDATE_SHARE, detection=score) for kind, score in best.items()}
 
 
@@ -119,8 +126,7 @@ def _quantise(
         nncf.Dataset(sample, lambda picture: _input(picture, sizes_wh[:1])),
         preset=nncf.QuantizationPreset.MIXED,
         subset_size=len(sample),
-        # Boxes in pixels and scores below 1 cannot share one 8-bit scale: the scores would all be 0.
-        ignored_scope=nncf.IgnoredScope(patterns=["/decode.*"]),
+        ignored_scope=nncf.Scope(patterns=_KEPT_IN_FLOAT),
         advanced_parameters=tuning,
     )
     with tempfile.TemporaryDirectory() as folder:

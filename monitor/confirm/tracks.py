@@ -23,7 +23,7 @@ class _Rule:
 # Tuned on the 64 clips and the held pictures that docs/accuracy.md describes. A clear flame passes
 # in one close look and a faint one in two; smoke always takes two, so that it spans a keyframe.
 _RULES: dict[Kind, _Rule] = {
-    "fire": _Rule(least_change=0.02, least_s=1.4, weighted_s=3.0),
+    "fire": _Rule(least_change=0.02, least_s=1.4, weighted_s=3.5),
     "smoke": _Rule(least_change=0.04, least_s=3.0, weighted_s=5.0),
 }
 _LEAST_PRESENCE = 0.7
