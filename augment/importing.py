@@ -18,7 +18,7 @@ from augment.labels import KINDS, Rows, as_rows, row_from_corners
 from augment.output import check_new, new_dataset
 from augment.records import read_records
 from monitor.errors import ShipfireError
-from monitor.pictures import open_picture
+from monitor.pictures import open_picture, pillow_open
 
 log = logging.getLogger(__name__)
 IGNORE = "ignore"
@@ -40,7 +40,7 @@ def import_dataset(folder: Path, out: Path, mapping: Sequence[str], job: Job, ke
 
     def convert(entry: Entry) -> tuple[Entry, Path, Path | bytes, Rows]:
         picture = open_picture(entry.path)
-        with Image.open(entry.path) as stored:
+        with pillow_open(entry.path) as stored:
             orientation = stored.getexif().get(ExifTags.Base.Orientation, 1)
             ordinary = stored.format in ("JPEG", "PNG", "WEBP") and stored.mode in ("L", "RGB", "RGBA")
         rows = _rows(labelled[entry], classes, picture.size, orientation)

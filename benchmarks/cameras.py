@@ -18,7 +18,7 @@ from monitor.client import Subscriber
 
 # Lamps, headlights and a neon sign are among them, so that close looks are part of the load.
 _QUIET = ("night-street-a", "dock", "vegas", "sea-b", "night-street-b", "room-people", "highway-a", "quarry")
-_FIRE = "fire-dollhouse"
+_FIRE = "fire-toy-house"
 _SIZE_WH, _FPS, _LAP_S, _ONSET_S = (1920, 1080), 25, 12, 5.0
 _RATE = {"b": "4M", "maxrate": "4M", "bufsize": "8M"}
 _SETTLE_S = 10

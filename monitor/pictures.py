@@ -18,10 +18,14 @@ def find_pictures(folder: Path) -> list[Path]:
     return sorted(path for path in folder.rglob("[!.]*") if path.suffix.lower() in SUFFIXES)
 
 
+# Taken now, since ultralytics replaces it with one that fails on a bad file by asking for another package.
+pillow_open = Image.open
+
+
 def open_picture(path: Path) -> Image.Image:
     """The picture upright and in 8 bits a channel, in its own colour mode."""
     try:
-        with warnings.catch_warnings(action="ignore"), Image.open(path) as stored:
+        with warnings.catch_warnings(action="ignore"), pillow_open(path) as stored:
             if stored.width * stored.height > MAX_PIXELS:
                 raise Image.DecompressionBombError
             picture = ImageOps.exif_transpose(stored)

@@ -4,6 +4,8 @@ import logging
 import os
 import tempfile
 
+import monitor.pictures  # noqa: F401 - it must meet Pillow before ultralytics does
+
 # ultralytics, nncf and ONNX Runtime read these when imported, and then send no events and install
 # nothing; with a settings folder of our own, the user's global settings are neither read nor changed.
 _settings = tempfile.TemporaryDirectory(prefix="shipfire-train-")

@@ -13,6 +13,7 @@ from ultralytics.utils.instance import Instances
 
 from augment.labels import LabelledPicture
 from monitor.errors import ShipfireError
+from monitor.pictures import pillow_open
 from monitor.simulate.plumes import Flame, Plume, Smoke
 from training.recipe import Recipe
 
@@ -60,7 +61,7 @@ class FireDataset(YOLODataset):
 
 def _shape_hw(path: Path) -> tuple[int, int]:
     try:
-        with Image.open(path) as picture:
+        with pillow_open(path) as picture:
             return picture.height, picture.width
     except (OSError, Image.DecompressionBombError) as error:
         raise ShipfireError(f"{path}: not a readable picture ({error})") from None

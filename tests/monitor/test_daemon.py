@@ -10,6 +10,7 @@ from urllib.parse import quote
 
 import zmq
 
+from benchmarks.alarms import as_cameras_send
 from benchmarks.rig.node import SHIPFIRE, node
 from benchmarks.rig.rtsp import camera, free_port, rtsp_server
 from monitor.client import Subscriber
@@ -23,12 +24,14 @@ FIELDS = {
 def test_a_real_fire_among_quiet_cameras_raises_one_alarm_while_a_camera_dies_and_returns(
     data, tmp_path, rig, inbox, run
 ):
-    clips = {"yard": "fire-dollhouse.mp4", "street": "none-night-street-a.mp4", "dock": "none-dock.mp4"}
+    clips = {"yard": "fire-toy-house.mp4", "street": "none-night-street-a.mp4", "dock": "none-dock.mp4"}
     server = rig(rtsp_server())
     urls = {name: f"{server}/{name}" for name in clips}
     plugs = {name: rig(ExitStack()) for name in clips}
-    for name, clip in clips.items():
-        plugs[name].enter_context(camera(data / "clips" / clip, urls[name]))
+    sent = as_cameras_send([data / "clips" / clip for clip in clips.values()], "h264", tmp_path)
+    videos = dict(zip(clips, sent, strict=True))
+    for name, video in videos.items():
+        plugs[name].enter_context(camera(video, urls[name]))
     daemon = rig(node(tmp_path, {name: {"url": url} for name, url in urls.items()}))
     heard = inbox(rig(Subscriber(daemon.publish)))
 
@@ -47,12 +50,13 @@ def test_a_real_fire_among_quiet_cameras_raises_one_alarm_while_a_camera_dies_an
     def looks(name):
         return daemon.metric("shipfire_frames_analysed_total", camera=name)
 
+    heard.until(lambda: daemon.metric("shipfire_camera_up") == 3)
     plugs["dock"].close()
     street_looks = looks("street")
     heard.wait(camera="dock", kind="no_video", event="raised")
     assert [daemon.metric("shipfire_camera_up", camera=name) for name in clips] == [1, 1, 0]
     assert looks("street") > street_looks
-    plugs["dock"].enter_context(camera(data / "clips" / clips["dock"], urls["dock"]))
+    plugs["dock"].enter_context(camera(videos["dock"], urls["dock"]))
     heard.wait(camera="dock", kind="no_video", event="cleared")
 
     assert heard.raised() == [("yard", "fire"), ("dock", "no_video")]

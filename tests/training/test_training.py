@@ -2,6 +2,8 @@
 
 import json
 import os
+import subprocess
+import sys
 import tarfile
 from dataclasses import replace
 from pathlib import Path
@@ -125,3 +127,10 @@ def test_a_bad_recipe_names_its_fault(tmp_path, text, complaint):
     (tmp_path / "recipe.toml").write_text(text)
     with pytest.raises(ShipfireError, match=complaint):
         load_recipe(tmp_path / "recipe.toml")
+
+
+def test_a_bad_picture_is_still_named_once_ultralytics_is_loaded(tmp_path):
+    (tmp_path / "bad.jpg").write_text("text")
+    program = "import sys, pathlib, training.trainer, monitor.pictures as p; p.open_picture(pathlib.Path(sys.argv[1]))"
+    result = subprocess.run([sys.executable, "-c", program, tmp_path / "bad.jpg"], capture_output=True, text=True)
+    assert "bad.jpg: not a picture" in result.stderr
