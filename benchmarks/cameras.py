@@ -7,6 +7,7 @@ import time
 from contextlib import ExitStack
 from itertools import chain, cycle, islice
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import psutil
 import typer
@@ -38,7 +39,8 @@ def _stream(work: Path, name: str, *parts: tuple[Path, float]) -> Path:
 
 
 def _look_gaps(running: Node) -> list[float]:
-    return [running.metric("shipfire_look_gap_seconds_bucket", le=bound) for bound in ("2.5", "5.0", "+Inf")]
+    scraped = running.scrape()
+    return [running.metric("shipfire_look_gap_seconds_bucket", scraped, le=bound) for bound in ("2.5", "5.0", "+Inf")]
 
 
 def _listen(subscriber: Subscriber, seconds: float) -> list[tuple[float, str, str]]:
@@ -61,7 +63,9 @@ def main(data: Path, cameras: int = 16, seconds: int = 120, work: Path = Path("r
         for number, (url, video) in enumerate(zip(urls.values(), cycle(quiet))):
             (rig if number else first).enter_context(camera(video, url))
             time.sleep(2 / cameras)  # real cameras' keyframes are not in step
-        running = rig.enter_context(node(work, {name: {"url": url} for name, url in urls.items()}))
+        running = rig.enter_context(
+            node(Path(rig.enter_context(TemporaryDirectory())), {name: {"url": url} for name, url in urls.items()})
+        )
         subscriber = rig.enter_context(Subscriber(running.publish))
         _listen(subscriber, _SETTLE_S)
 

@@ -52,9 +52,10 @@ class Node:
         finally:
             connection.close()
 
-    def metric(self, name: str, **labels: str) -> float:
-        """The sum of the samples that carry these labels."""
-        samples = (sample for family in text_string_to_metric_families(self.scrape()) for sample in family.samples)
+    def metric(self, name: str, scraped: str | None = None, **labels: str) -> float:
+        """The sum of the samples that carry these labels, now or in an earlier scrape."""
+        families = text_string_to_metric_families(scraped or self.scrape())
+        samples = (sample for family in families for sample in family.samples)
         return sum(each.value for each in samples if each.name == name and labels.items() <= each.labels.items())
 
 

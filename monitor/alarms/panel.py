@@ -51,6 +51,7 @@ class _Fire:
     quiet_since_s: float
     known_area: float  # the largest it was before the crew acknowledged it
     looks_grown: int = 0
+    confirmed_s: float = -math.inf  # when it last was, or could not have been
 
     def covers(self, place: Box) -> bool:
         return any(box.padded(_PLACE_MARGIN).touches(place) for _, box in self.sightings)
@@ -93,7 +94,7 @@ class Panel:
         fires = self._fires.setdefault(camera, [])
         for fire in list(fires):
             if not observation.clear_view or now_s - previous_s > MAX_LOOK_GAP_S:
-                fire.quiet_since_s = max(fire.quiet_since_s, now_s)
+                fire.quiet_since_s, fire.confirmed_s = max(fire.quiet_since_s, now_s), max(fire.confirmed_s, now_s)
             self._sustain(camera, fire, observation)
             if now_s - fire.quiet_since_s >= CLEAR_AFTER_S:
                 fires.remove(fire)
@@ -140,16 +141,20 @@ class Panel:
         ]
         if own:
             fire.sighted(observation.time_s, own)
-        if fire.looks_grown >= _GROWTH_LOOKS:
-            fire.known_area, fire.looks_grown = float("inf"), 0  # the new alarm watches for further growth
-            largest = max((finding for finding in own if finding.confirmed), key=lambda finding: finding.box.area)
-            self._raise_alarm(camera, largest, observation.time_s)
+        if not (confirmed := [finding for finding in own if finding.confirmed]):
+            return
+        reignited = observation.time_s - fire.confirmed_s > CLEAR_AFTER_S  # mere candidates kept it from clearing
+        fire.confirmed_s = max(fire.confirmed_s, observation.time_s)
+        if reignited or fire.looks_grown >= _GROWTH_LOOKS:
+            fire.known_area = fire.confirmed_s = math.inf  # the new alarm watches for more of either
+            fire.looks_grown = 0
+            self._raise_alarm(camera, max(confirmed, key=lambda finding: finding.box.area), observation.time_s)
 
     def _raise_alarm(self, camera: str, finding: Finding, time_s: float) -> None:
         entry = self._raise(
             Entry("alarm", camera, finding.kind, finding.score, finding.box, unconfirmed=finding.cut_short)
         )
-        self._fires[camera].append(_Fire(entry, [(time_s, finding.box)], time_s, finding.box.area))
+        self._fires[camera].append(_Fire(entry, [(time_s, finding.box)], time_s, finding.box.area, confirmed_s=time_s))
 
     def _raise(self, entry: Entry) -> Entry:
         self._entries[entry.id] = entry

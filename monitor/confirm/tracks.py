@@ -47,6 +47,7 @@ class Track:
     seen_s: float
     born_s: float
     lively_s: float = -math.inf  # when it last changed shape between two looks
+    strong_s: float = -math.inf  # when it last scored above the detection threshold
     examined: Detection | None = None  # as it was at its last close look
     examined_s: float = -math.inf
     rejections: int = 0
@@ -83,7 +84,7 @@ class Tracker:
         unclaimed = list(self._tracks)
         seen = [self._update(detection, picture, unclaimed) for detection in _distinct(detections)]
         self._looks += 1
-        findings = [Finding(*track.detection, track.confirmed) for track in seen if track.lively_s == now_s]
+        findings = [Finding(*track.detection, track.confirmed) for track in seen if self._sustains(track, now_s)]
         suspects = [track for track in seen if not track.confirmed and track.deserves_close_look(now_s)]
         # Promising ones first, then those that have waited longest, so lamps cannot crowd out a fire.
         suspects.sort(key=lambda track: (not track.convincing_s, track.examined_s))
@@ -105,7 +106,7 @@ class Tracker:
             track.convincing_s = track.weighted_s = 0.0
             return None
         track.rejections = 0
-        track.lively_s = max(track.lively_s, evidence.end_s)
+        track.lively_s, track.strong_s = max(track.lively_s, evidence.end_s), max(track.strong_s, evidence.end_s)
         track.convincing_s += fresh_s
         track.weighted_s += fresh_s * strength
         track.confirmed = track.convincing_s >= rule.least_s and track.weighted_s >= rule.weighted_s
@@ -122,6 +123,12 @@ class Tracker:
             and not (track.confirmed or track.dismissed)
         ]
 
+    def _sustains(self, track: Track, now_s: float) -> bool:
+        """Passing headlights must not keep an old alarm alive, which would then swallow a new fire."""
+        kind, score, _ = track.detection
+        likely = score >= self._thresholds[kind].detection and not track.dismissed
+        return track.lively_s == now_s and (track.confirmed or likely)
+
     def _update(self, detection: Detection, picture: Picture, unclaimed: list[Track]) -> Track:
         def overlap(track: Track) -> float:
             kind, _, box = track.detection
@@ -137,7 +144,9 @@ class Tracker:
             self._tracks.append(Track(detection, cut_patch(picture.rgb, detection.box), now_s, now_s, born_s))
             return self._tracks[-1]
         unclaimed.remove(track)
-        if now_s - track.lively_s > _FORGET_S:
+        if detection.score >= self._thresholds[detection.kind].detection:
+            track.strong_s = now_s
+        if now_s - min(track.lively_s, track.strong_s) > _FORGET_S:
             track.confirmed = False
         if now_s - track.patch_s >= _LEAST_LAG_S:
             if changed_share(track.patch, picture.rgb, detection.kind) >= _RULES[detection.kind].least_change:

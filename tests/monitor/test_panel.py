@@ -187,3 +187,10 @@ def test_growth_across_a_restart_alarms_once_more_and_not_again_after_another(ri
         rig.restart()
         rig.see(fire(Box(0.1, 0.3, 0.4, 0.7)), seconds=20)
     assert rig.events == ["fire raised", "fire acknowledged", "fire raised"]
+
+
+def test_reignition_is_a_new_alarm_even_if_mere_candidates_kept_the_old_one_from_clearing(rig):
+    for _ in range(3):
+        rig.see(fire(), seconds=10)
+        rig.see(fire(confirmed=False), seconds=40)
+    assert rig.events == ["fire raised"] * 3
