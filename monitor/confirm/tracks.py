@@ -28,6 +28,7 @@ _RULES: dict[Kind, _Rule] = {
 }
 _LEAST_PRESENCE = 0.7
 _FORGET_S = 12.0
+_CONFIRMED_FOR_S = 15.0  # then it is examined afresh, or headlights could inherit a dead fire's track
 _SAME_TRACK_IOU = 0.1
 _SAME_TRACK_MARGIN = 0.02
 _MAX_CANDIDATES = 12
@@ -47,7 +48,6 @@ class Track:
     seen_s: float
     born_s: float
     lively_s: float = -math.inf  # when it last changed shape between two looks
-    strong_s: float = -math.inf  # when it last scored above the detection threshold
     examined: Detection | None = None  # as it was at its last close look
     examined_s: float = -math.inf
     rejections: int = 0
@@ -106,7 +106,7 @@ class Tracker:
             track.convincing_s = track.weighted_s = 0.0
             return None
         track.rejections = 0
-        track.lively_s, track.strong_s = max(track.lively_s, evidence.end_s), max(track.strong_s, evidence.end_s)
+        track.lively_s = max(track.lively_s, evidence.end_s)
         track.convincing_s += fresh_s
         track.weighted_s += fresh_s * strength
         track.confirmed = track.convincing_s >= rule.least_s and track.weighted_s >= rule.weighted_s
@@ -144,9 +144,7 @@ class Tracker:
             self._tracks.append(Track(detection, cut_patch(picture.rgb, detection.box), now_s, now_s, born_s))
             return self._tracks[-1]
         unclaimed.remove(track)
-        if detection.score >= self._thresholds[detection.kind].detection:
-            track.strong_s = now_s
-        if now_s - min(track.lively_s, track.strong_s) > _FORGET_S:
+        if now_s - track.lively_s > _FORGET_S or now_s - track.examined_s > _CONFIRMED_FOR_S:
             track.confirmed = False
         if now_s - track.patch_s >= _LEAST_LAG_S:
             if changed_share(track.patch, picture.rgb, detection.kind) >= _RULES[detection.kind].least_change:

@@ -22,7 +22,7 @@ def test_the_most_fire_like_still_scenes_raise_nothing_on_a_moving_ship(data, tm
     assert alarms_in(lookalikes_at_sea(data / "stills", tmp_path, count=3)) == {}
 
 
-@pytest.mark.parametrize("name", ["night-street-a", "vegas"])
+@pytest.mark.parametrize("name", ["night-street-a", "night-street-b", "vegas"])
 def test_lights_do_not_keep_an_old_alarm_alive_to_swallow_the_next_fire(data, tmp_path, name):
     burning = list(islice(frames(data / "clips/fire-toy-house.mp4", (640, 360)), 0, 180, 3))
     lights = list(islice(frames(data / f"clips/none-{name}.mp4", (640, 360)), 0, None, 3))
