@@ -2,7 +2,6 @@
 
 import json
 import logging
-import os
 from pathlib import Path
 from typing import Literal
 
@@ -14,6 +13,7 @@ from monitor.client import Gap, Key, Message, Position, RefusedError, Subscriber
 from monitor.config import Alerts, load_config
 from monitor.errors import ShipfireError
 from monitor.keys import read_key
+from monitor.store.durable import write_whole
 
 log = logging.getLogger(__name__)
 
@@ -92,12 +92,7 @@ def _read_positions(path: Path) -> dict[str, Position]:
 
 
 def _write_positions(path: Path, positions: dict[str, Position]) -> None:
-    partial = path.with_name(f"{path.name}.partial")
     try:
-        with partial.open("w") as file:
-            file.write(_Resume(version=1, positions=positions).model_dump_json())
-            file.flush()
-            os.fsync(file.fileno())
-        partial.replace(path)
+        write_whole(path, _Resume(version=1, positions=positions).model_dump_json().encode())
     except OSError as error:  # alarms must still be shown
         log.warning("%s: %s", path, error.strerror)

@@ -1,4 +1,4 @@
-"""Compiled graphs kept between runs, so that a restart is blind for one second rather than five."""
+"""Compiled graphs kept between runs, so that a restart is blind for less long."""
 
 import hashlib
 from contextlib import suppress

@@ -24,6 +24,10 @@ class StreamHealth:
     cause: Fault = _SILENCE
     fault: Fault | None = None
 
+    @property
+    def lost(self) -> bool:
+        return self.fault is not None and self.fault.kind == "no_video"
+
     def received(self, time_s: float, first: bool) -> None:
         if first:
             self.connected_s, self.frame_interval_s, self.cause = time_s, 0.0, _SILENCE
@@ -40,23 +44,24 @@ class StreamHealth:
 
     def judge(self, now_s: float, failure: str | None = None) -> Fault | None:
         """`failure` is what the analysis last raised, if anything."""
-        was_lost = self.fault is not None and self.fault.kind == "no_video"
         fault = self._diagnose(now_s, failure)
         if fault and fault.kind == "no_video":
-            if not was_lost or self.silent_s(now_s) > max(_NO_PACKETS_S, 1.5 * self.frame_interval_s):
+            if not self.lost or self._is_silent(now_s):
                 self.lost_s, self.packets_since_fault = now_s, 0
-        elif was_lost and not failure and not self._is_back():
+        elif self.lost and not failure and not self._is_back():
             return self.fault
         self.fault = fault
         return self.fault
+
+    def _is_silent(self, now_s: float) -> bool:
+        return self.silent_s(now_s) > max(_NO_PACKETS_S, 1.5 * self.frame_interval_s)
 
     def _is_back(self) -> bool:
         # FFmpeg hands over one last, stale packet when it gives up on a stalled connection.
         return self.packets_since_fault > 1 and (self.looked_s or 0) >= self.lost_s
 
     def _diagnose(self, now_s: float, failure: str | None) -> Fault | None:
-        silent_s = self.silent_s(now_s)
-        if silent_s > max(_NO_PACKETS_S, 1.5 * self.frame_interval_s):
+        if self._is_silent(now_s):
             return self.cause
         if failure:
             return Fault("analysis_failed", failure)
@@ -66,10 +71,10 @@ class StreamHealth:
         if self.connected_s is None or (starting and now_s - self.started_s < _FIRST_PICTURE_S):
             return self.fault
         # A fault ends with a picture, not with packets; and a camera that went quiet is not the analysis' fault.
-        if self.fault and self.fault.kind == "no_video":
+        if self.lost:
             return self.fault
         if self.undecodable or starting:
             return Fault("no_video", "packets arrive but give no usable picture")
-        if silent_s > 1 or self.connected_s > (self.looked_s or 0):
+        if self.silent_s(now_s) > 1 or self.connected_s > (self.looked_s or 0):
             return self.cause
         return Fault("analysis_behind", f"no look for over {MAX_LOOK_GAP_S:g} s; the computer is overloaded")

@@ -52,7 +52,6 @@ class Camera:
         # A blinded camera's last seconds have their own turn, so that no later suspicion takes their place.
         self._glance_turn, self._close_turn, self._blinded_turn = map(Turn, (shared.glances, *[shared.close_looks] * 2))
         self._newest: tuple[Viewer, Packet] | None = None
-        self._lost = False
         self._received = self._analysed = 0
         self._rates = Rate(), Rate()
         metrics = shared.metrics
@@ -66,15 +65,15 @@ class Camera:
         health, metrics = self._health, self._metrics
         # A quiet camera may never have the close look that would show them working again.
         recent = (turn.failure for turn in (self._close_turn, self._blinded_turn) if now_s - turn.failed_s < _SHOWN_S)
-        was_lost, fault = self._lost, health.judge(now_s, self._glance_turn.failure or next(filter(None, recent), None))
-        self._lost = lost = fault is not None and fault.kind == "no_video"
-        if lost and (newest := self._newest) and health.silent_s(now_s) > 1:
+        was_lost = health.lost
+        fault = health.judge(now_s, self._glance_turn.failure or next(filter(None, recent), None))
+        if health.lost and (newest := self._newest) and health.silent_s(now_s) > 1:
             self._newest = None
             self._glance_turn.offer(partial(self._look_back, *newest))
-        elif lost and not was_lost:  # packets flow, but show nothing more
+        elif health.lost and not was_lost:  # packets flow, but show nothing more
             self._blinded_turn.offer(partial(self._decide_on, []))
         self.receiver = self.receiver.unstuck(now_s)
-        metrics.up.labels(self.name).set(health.looked_s is not None and not lost)
+        metrics.up.labels(self.name).set(health.looked_s is not None and not health.lost)
         metrics.age.labels(self.name).set(health.look_age_s(now_s))
         metrics.camera_fps.labels(self.name).set(self._rates[0].update(now_s, self._received))
         metrics.analysed_fps.labels(self.name).set(self._rates[1].update(now_s, self._analysed))
@@ -86,7 +85,7 @@ class Camera:
 
     def failing_s(self, now_s: float) -> float | None:
         """For how long every glance has raised an error; None without video to glance at."""
-        if self._lost:
+        if self._health.lost:
             return None
         return now_s - self._glance_turn.failing_since_s if self._glance_turn.failure else 0.0
 

@@ -1,6 +1,5 @@
 """Copying packets into video files without re-encoding."""
 
-import os
 from collections.abc import Sequence
 from fractions import Fraction
 from itertools import groupby
@@ -8,6 +7,7 @@ from pathlib import Path
 
 import av
 
+from monitor.store.durable import sync
 from monitor.video.decoder import Decoder
 from monitor.video.packets import Packet
 
@@ -26,14 +26,6 @@ def from_keyframe(packets: Sequence[Packet], since_s: float) -> list[Packet]:
         if connection[-1].time_s >= since_s:
             needed += connection[(early[-1:] or keyframes or [0])[0] :]
     return needed
-
-
-def sync(path: Path) -> None:
-    descriptor = os.open(path, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)
 
 
 class Clip:

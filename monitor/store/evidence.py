@@ -13,7 +13,8 @@ from PIL import Image, ImageDraw
 
 from monitor.boxes import Rgb
 from monitor.client import Message
-from monitor.store.clip import Clip, from_keyframe, sync
+from monitor.store.clip import Clip, from_keyframe
+from monitor.store.durable import sync, write_whole
 from monitor.store.retention import has_room
 from monitor.video.packets import Packet
 from monitor.video.ring import PacketRing
@@ -56,8 +57,8 @@ class Recorder:
         folder, packets = self._folder / alarm["id"], from_keyframe(ring.held(), time_s - _BEFORE_S)
         try:
             folder.mkdir(parents=True)
-            _write(folder / "alarm.json", json.dumps({"version": _VERSION, "alarm": alarm}, indent=2).encode())
-            _write(folder / "snapshot.jpg", _snapshot(alarm, rgb))
+            write_whole(folder / "alarm.json", json.dumps({"version": _VERSION, "alarm": alarm}, indent=2).encode())
+            write_whole(folder / "snapshot.jpg", _snapshot(alarm, rgb))
             sync(self._folder)
             if not has_room(folder):
                 raise OSError("the last of the disk is kept for the journal")
@@ -87,14 +88,6 @@ class Recorder:
                 if time.monotonic() > time_s + _AFTER_S + _POLL_S or self._stopping.wait(_POLL_S):
                     return
                 packets = [packet for packet in ring.held() if packet.time_s > copied_s]
-
-
-def _write(path: Path, content: bytes) -> None:
-    partial = path.with_suffix(".partial")
-    partial.write_bytes(content)
-    sync(partial)
-    partial.replace(path)
-    sync(path.parent)
 
 
 def _snapshot(alarm: Message, rgb: Rgb) -> bytes:
