@@ -1,5 +1,6 @@
 """YOLO label files, and one split of a YOLO dataset. Nothing here writes to a dataset."""
 
+import csv
 import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -13,6 +14,7 @@ from monitor.pictures import find_pictures
 
 KINDS = ("fire", "smoke")
 FIRE, SMOKE = 0, 1
+SMOKE_UNLABELLED = "smoke-unlabelled"
 ROUNDING = 0.01  # how far past the picture's edge labelling tools leave a box
 _MAX_BYTES = 1 << 20
 
@@ -23,6 +25,7 @@ Rows = NDArray[np.float32]  # class, then centre x, centre y, width and height i
 class LabelledPicture:
     path: Path
     rows: Rows
+    smoke_labelled: bool = True  # False where only flames were boxed, so that no smoke box does not mean no smoke
 
 
 def read_split(dataset: Path, split: str) -> list[LabelledPicture]:
@@ -33,7 +36,27 @@ def read_split(dataset: Path, split: str) -> list[LabelledPicture]:
         raise ShipfireError(f"{pictures}: no pictures; a dataset has images/{split} and labels/{split}")
     if not labels.is_dir():
         raise ShipfireError(f"{labels}: no such folder; a dataset has images/{split} and labels/{split}")
-    return [LabelledPicture(path, read_labels(companion(labels / path.relative_to(pictures)))) for path in paths]
+    flames_only = _smoke_unlabelled(dataset / "index.csv", split)
+    return [
+        LabelledPicture(path, read_labels(companion(labels / path.relative_to(pictures))), path.stem not in flames_only)
+        for path in paths
+    ]
+
+
+def _smoke_unlabelled(index: Path, split: str) -> set[str]:
+    """The names of the pictures with that note in the dataset's index, if it has one."""
+    if not index.is_file():
+        return set()
+    with index.open(encoding="utf-8-sig", errors="replace", newline="") as file:
+        try:
+            rows = [[cell.strip() for cell in row] for row in csv.reader(file)]
+        except csv.Error as error:
+            raise ShipfireError(f"{index}: {error}") from None
+    header = [name.lower() for name in next(filter(any, rows), [])]
+    noted = [dict(zip(header, row, strict=False)) for row in rows if SMOKE_UNLABELLED in "".join(row).lower()]
+    if not all("id" in row and "note" in row for row in noted):
+        raise ShipfireError(f"{index}: expected UTF-8 text with commas between the columns, among them id and note")
+    return {row["id"] for row in noted if SMOKE_UNLABELLED in row["note"].lower() and row.get("split", split) == split}
 
 
 def companion(picture: Path, suffix: str = ".txt") -> Path | None:

@@ -1,7 +1,6 @@
 """From trained weights to the daemon's model file, checked against torch on real pictures."""
 
 import logging
-import math
 import random
 import tempfile
 from collections.abc import Sequence
@@ -13,19 +12,18 @@ import torch
 from numpy.typing import NDArray
 
 from augment.labels import LabelledPicture, read_split
-from monitor.boxes import KINDS, Kind
 from monitor.engine.backends import Backend, OnnxRuntime, OpenVino, import_openvino
 from monitor.engine.engine import Engine, input_size_for, letterbox
-from monitor.engine.model_file import Manifest, ModelFile, Thresholds
+from monitor.engine.model_file import ModelFile
 from monitor.errors import ShipfireError
 from monitor.pictures import read_rgb
-from training.accuracy import Curve, curves, detect_all, map50
-from training.graph import DeployedNet, to_onnx
+from training.evaluation.accuracy import curves, detect_all, map50, pick_thresholds
+from training.evaluation.engines import torch_engine
+from training.graph import to_onnx
 from training.network.model import ShipFireNet
 
 log = logging.getLogger(__name__)
 
-_ASPECTS = (16 / 9, 4 / 3, 1, 9 / 16)
 _CALIBRATION_PICTURES = 200
 _KEPT_IN_FLOAT = [
     "/decode.*",  # boxes in pixels and scores below 1 cannot share one 8-bit scale: the scores would all be 0
@@ -33,9 +31,6 @@ _KEPT_IN_FLOAT = [
     r"/network/model\.[01]/.*",
     r"/classes\.\d/classes\.\d\.2/.*",
 ]
-_CANDIDATE_SHARE = 0.5  # of the detection threshold
-# Most `val` pictures burn and hardly any of a camera's do, so the best F1 can lie where traffic and haze score.
-_LEAST = Thresholds(candidate=0.1, detection=0.2)
 _COMPARED_PICTURES = 32
 # Mean difference from torch in each picture's best score, and mAP50 lost, past which an export is broken.
 _MAX_SCORE_DRIFT = 0.05
@@ -44,55 +39,42 @@ _MAX_MAP_LOSS = 0.03
 
 @dataclass(frozen=True)
 class Check:
-    backend: str
+    form: str
     map50: float
     score_drift: float
 
 
-class _Torch:
-    name = "torch-fp32"
-
-    def __init__(self, network: ShipFireNet) -> None:
-        self._network = DeployedNet(network)
-
-    @torch.inference_mode()
-    def run(self, batch: NDArray[np.uint8]) -> NDArray[np.float32]:
-        return np.asarray(self._network(torch.from_numpy(batch)))
+@dataclass(frozen=True)
+class Export:
+    model: ModelFile
+    fp32_onnx: bytes
+    checks: list[Check]
 
 
-def export(network: ShipFireNet, dataset: Path, input_px: int, name: str) -> tuple[ModelFile, list[Check]]:
-    """Calibrates INT8 on `train`; picks thresholds and checks both graphs on `val`."""
+def export(network: ShipFireNet, dataset: Path, input_px: int, name: str) -> Export:
+    """Calibrates INT8 on `train`; picks thresholds and checks all three graphs on `val`."""
     train, val = read_split(dataset, "train"), read_split(dataset, "val")
-    sizes = input_sizes(input_px)
-    draft = Manifest(name=name, input_sizes_wh=sizes, thresholds=dict.fromkeys(KINDS, _LEAST))
-    graphs = (to_onnx(network, torch.float16), *_quantise(to_onnx(network, torch.float32), train, sizes))
-    reference = _Torch(network)
-    backends: list[Backend] = [reference, OnnxRuntime(graphs[0], cuda=False), OpenVino(ModelFile(draft, *graphs))]
-    expected = _best_scores(reference, val, sizes)
+    reference = torch_engine(network, input_px, name)
+    draft, sizes = reference.manifest, reference.manifest.input_sizes_wh
+    fp32 = to_onnx(network, torch.float32)
+    graphs = (to_onnx(network, torch.float16), *_quantise(fp32, train, sizes))
+    backends: dict[str, Backend] = {
+        "torch": reference.backend,
+        "FP32": OnnxRuntime(fp32, cuda=False),
+        "FP16": OnnxRuntime(graphs[0], cuda=False),
+        "INT8": OpenVino(ModelFile(draft, *graphs)),
+    }
+    expected = _best_scores(reference.backend, val, sizes)
     checks = []
-    for backend in backends:
+    for form, backend in backends.items():
         by_kind = curves(val, detect_all(Engine(draft, backend), val))
-        check = Check(backend.name, map50(by_kind), float(np.abs(_best_scores(backend, val, sizes) - expected).mean()))
-        log.info("%s: val mAP50 %.3f, scores %.4f from torch's", check.backend, check.map50, check.score_drift)
+        check = Check(form, map50(by_kind), float(np.abs(_best_scores(backend, val, sizes) - expected).mean()))
+        log.info("%s: val mAP50 %.3f, scores %.4f from torch's", form, check.map50, check.score_drift)
         checks.append(check)
         if check.score_drift > _MAX_SCORE_DRIFT or check.map50 < checks[0].map50 - _MAX_MAP_LOSS:
-            raise ShipfireError(f"{backend.name} does not match torch, so no model was written")
-    manifest = draft.model_copy(update={"thresholds": _thresholds(by_kind)})  # INT8's, which most ships run
-    return ModelFile(manifest, *graphs), checks
-
-
-def input_sizes(input_px: int) -> tuple[tuple[int, int], ...]:
-    """Common picture shapes, each with about as many pixels as a square of `input_px`."""
-
-    def side(stretch: float) -> int:
-        return max(1, round(input_px * math.sqrt(stretch) / 32)) * 32
-
-    return tuple(dict.fromkeys((side(aspect), side(1 / aspect)) for aspect in _ASPECTS))
-
-
-def _thresholds(by_kind: dict[Kind, Curve]) -> dict[Kind, Thresholds]:
-    best = {kind: round(max(curve.best_f1_score or 0, _LEAST.detection), 3) for kind, curve in by_kind.items()}
-    return {kind: Thresholds(candidate=score * _CANDIDATE_SHARE, detection=score) for kind, score in best.items()}
+            raise ShipfireError(f"{form} does not match torch, so no model was written")
+    manifest = draft.model_copy(update={"thresholds": pick_thresholds(by_kind)})  # INT8's, which most ships run
+    return Export(ModelFile(manifest, *graphs), fp32, checks)
 
 
 def _input(picture: LabelledPicture, sizes_wh: Sequence[tuple[int, int]]) -> NDArray[np.uint8]:

@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 
-from augment.labels import LabelledPicture, format_labels, read_split
+from augment.labels import SMOKE_UNLABELLED, LabelledPicture, format_labels, read_split
 from monitor.errors import ShipfireError
 from monitor.pictures import open_picture
 
@@ -45,6 +45,9 @@ def pack_dataset(dataset: Path, out: Path, max_bytes: int) -> tuple[int, int]:
                 for number, ((split, picture), webp) in enumerate(zip(pictures, encoded, strict=True)):
                     _add(archive, f"images/{split}/{number}.webp", webp)
                     _add(archive, f"labels/{split}/{number}.txt", format_labels(picture.rows).encode())
+                noted = (number for number, (_, picture) in enumerate(pictures) if not picture.smoke_labelled)
+                index = "id,note\n" + "".join(f"{number},{SMOKE_UNLABELLED}\n" for number in noted)
+                _add(archive, "index.csv", index.encode())
             if packed.tell() <= max_bytes:
                 out.write_bytes(packed.getvalue())
                 return step

@@ -20,9 +20,14 @@ class _Bfloat16Net(ShipFireNet):
             with torch.autocast("cpu", torch.bfloat16):
                 raw = self(batch["img"])
             # Box arithmetic stays in float: bfloat16 cannot tell pixel 257 from 256.
-            feats = [level.detach().float() for level in raw["feats"]]
-            preds = {"boxes": raw["boxes"].float(), "scores": raw["scores"].float(), "feats": feats}
+            preds = _in_float(raw)
         return super().loss(batch, preds)  # type: ignore[no-untyped-call]
+
+
+def _in_float(raw: Any) -> Any:
+    if isinstance(raw, dict):
+        return {key: _in_float(value) for key, value in raw.items()}
+    return list(map(_in_float, raw)) if isinstance(raw, list) else raw.float()
 
 
 def speed_up_on_cpu(network: ShipFireNet) -> None:

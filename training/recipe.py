@@ -18,16 +18,19 @@ class Recipe:
 
     network: Architecture = field(default_factory=Architecture)
     pretrained: bool = False
+    from_shipped: bool = False
     frozen_layers: int = 0
     epochs: int = 300
     batch: int = 16
     picture_px: int = 640
-    optimizer: Literal["SGD", "AdamW"] = "SGD"
+    optimizer: Literal["SGD", "AdamW", "Muon"] = "SGD"
     learning_rate: float = 0.01
     weight_decay: float = 0.0005
     zoom: float = 0.5
     rotation_deg: float = 0.0
+    collage_share: float = 0.0
     monochrome_share: float = 0.0
+    low_light_share: float = 0.0
     degraded_share: float = 0.0
     simulated_share: float = 0.0
     seed: int = 0

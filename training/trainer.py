@@ -1,24 +1,28 @@
 """A resumable, time-budgeted training run on ultralytics' detection trainer."""
 
 import math
+import os
 import time
 from dataclasses import asdict, dataclass
+from datetime import timedelta
 from pathlib import Path
 from typing import Any
 
 import torch
 from ultralytics.models.yolo.detect import DetectionTrainer
-from ultralytics.utils.torch_utils import init_seeds
+from ultralytics.utils import LOGGER, RANK
+from ultralytics.utils.torch_utils import init_seeds, unwrap_model
 
 from augment.labels import read_split
 from monitor.errors import ShipfireError
 from training.cores import FreeCores
-from training.dataset import FireDataset
+from training.dataset import FireDataset, TrainingSet
+from training.muon import Muon
 from training.network.model import CLASS_NAMES, ShipFireNet
 from training.network.odconv import ODConv
 from training.precision import speed_up_on_cpu
 from training.recipe import Recipe
-from training.weights import load_weights, save_weights
+from training.weights import SHIPPED, load_weights, save_weights
 
 _CHECKPOINT_FORMAT = "shipfire-checkpoint/1"
 # Shares of the whole run.
@@ -39,6 +43,8 @@ class Run:
     pause_after_minutes: float = math.inf  # for this call alone
     start_from: Path | None = None
     device: str = ""
+    teacher: Path | None = None  # trained weights whose answers are learnt beside the labels
+    epochs_of_train: bool = False  # the extras do not lengthen the run
 
 
 class FireTrainer(DetectionTrainer):
@@ -61,13 +67,22 @@ class FireTrainer(DetectionTrainer):
         self._saved = self._read_checkpoint()
         self.progress: float = self._saved.get("progress", 0.0)
         self._budget_s: float = run.minutes * 60 if run.minutes else self._saved.get("budget_s", math.inf)
-        self._mosaic_open = True
+        self._mosaic_open = not recipe.collage_share
+        self._start_from = run.start_from or (SHIPPED if recipe.from_shipped else None)
+        self._teacher = load_weights(run.teacher).eval() if run.teacher else None
+        if self._teacher and "yolov10n" in (self._teacher.architecture.backbone, recipe.network.backbone):
+            raise ShipfireError("distilling needs Ship-Fire Net's neck on both sides, which yolov10n lacks")
+        if "," in run.device and RANK == -1:
+            raise ShipfireError("several GPUs take `torchrun --nproc-per-node N -m training train ... --device 0,1`")
         super().__init__(overrides=self._ultralytics_settings())
-        if self.device.type == "cpu":
+        if RANK != -1:  # one of several processes that torchrun started
+            self.world_size = int(os.environ["WORLD_SIZE"])
+        elif self.device.type == "cpu":
             cores = FreeCores()
             self.add_callback("on_train_batch_end", lambda _: cores.adapt())
         self.add_callback("on_train_batch_start", FireTrainer._follow_schedule)
         self.add_callback("on_train_batch_end", FireTrainer._advance)
+        self.add_callback("on_model_save", FireTrainer._report_progress)
 
     def _ultralytics_settings(self) -> dict[str, Any]:
         recipe = self._recipe
@@ -87,6 +102,7 @@ class FireTrainer(DetectionTrainer):
             "weight_decay": recipe.weight_decay,
             "freeze": recipe.frozen_layers,
             "scale": recipe.zoom,
+            **({"mosaic": 0.0, "translate": 0.03} if recipe.collage_share else {}),
             "degrees": recipe.rotation_deg,
             "seed": recipe.seed,
             "warmup_epochs": 0,
@@ -101,7 +117,7 @@ class FireTrainer(DetectionTrainer):
         if not self._checkpoint_path.exists():
             return {}
         saved: dict[str, Any] = torch.load(self._checkpoint_path, "cpu", weights_only=True)
-        if saved.get("format") != _CHECKPOINT_FORMAT or saved["recipe"] != asdict(self._recipe):
+        if saved.get("format") != _CHECKPOINT_FORMAT or asdict(Recipe()) | saved["recipe"] != asdict(self._recipe):
             raise ShipfireError(f"{self._run.out} holds a run of another recipe; choose another --out")
         return saved
 
@@ -114,27 +130,36 @@ class FireTrainer(DetectionTrainer):
 
     def build_dataset(self, img_path: str, mode: str = "train", batch: int | None = None) -> FireDataset:
         # A new seed for each resumption, or it would replay the first epoch's pictures.
-        init_seeds(self._recipe.seed + 1 + self._saved.get("batches", 0))
+        init_seeds(self._recipe.seed + 1 + self._saved.get("batches", 0) + max(RANK, 0) * 10**6)
         options = {"imgsz": self.args.imgsz, "batch_size": batch, "hyp": self.args, "data": self.data}
         pictures = read_split(self._run.dataset, mode)
-        if mode == "train":
-            pictures += [picture for extra in self._run.extras for picture in read_split(extra, "")]
-        return FireDataset(pictures, mode == "train", self._recipe, **options)
+        if mode != "train":
+            return FireDataset(pictures, False, **options)
+        extras = [picture for extra in self._run.extras for picture in read_split(extra, "")]
+        self._counted_share = len(pictures) / len(pictures + extras) if self._run.epochs_of_train else 1
+        return TrainingSet(pictures + extras, self._recipe, **options)
+
+    def build_optimizer(self, model: Any, name: str = "auto", *arguments: Any, **options: Any) -> Any:
+        if name == "Muon":
+            return Muon(model, self._recipe.learning_rate, self._recipe.weight_decay)
+        return super().build_optimizer(model, name, *arguments, **options)
 
     def setup_model(self) -> None:
-        if self._run.start_from and not self._saved:
-            network = load_weights(self._run.start_from)
+        if self._start_from and not self._saved:
+            network = load_weights(self._start_from)
             if network.architecture != self._recipe.network:
-                raise ShipfireError(f"{self._run.start_from} is {network.architecture}, not the recipe's network")
+                raise ShipfireError(f"{self._start_from} is {network.architecture}, not the recipe's network")
         else:
             network = ShipFireNet(self._recipe.network, pretrained=self._recipe.pretrained and not self._saved)
+            if self._teacher:
+                network.copy_neck_and_head(self._teacher)
         if self.device.type == "cpu":
             speed_up_on_cpu(network)
         self.model = network.to(memory_format=torch.channels_last)
 
     def resume_training(self, ckpt: object) -> None:
         if saved := self._saved:
-            self.model.load_state_dict(saved["model"])
+            unwrap_model(self.model).load_state_dict(saved["model"])
             self.ema.ema.load_state_dict(saved["average"])
             self.optimizer.load_state_dict(saved["optimizer"])
             self.start_epoch, self.best_fitness = saved["epoch"] + 1, saved["best_fitness"]
@@ -144,7 +169,11 @@ class FireTrainer(DetectionTrainer):
 
     def preprocess_batch(self, batch: dict[str, Any]) -> dict[str, Any]:
         batch["img"] = batch["img"].contiguous(memory_format=torch.channels_last)
-        return dict(super().preprocess_batch(batch))
+        batch = dict(super().preprocess_batch(batch))
+        if self._teacher:
+            with torch.no_grad():
+                batch["teacher"] = self._teacher.to(self.device, memory_format=torch.channels_last)(batch["img"])[1]
+        return batch
 
     def _spent_s(self) -> float:
         return float(self._saved.get("spent_s", 0.0)) + time.monotonic() - self._started_s
@@ -154,7 +183,7 @@ class FireTrainer(DetectionTrainer):
         for group in self.optimizer.param_groups:
             group["lr"] = self._recipe.learning_rate * rate
         for module in self.model.modules():
-            if isinstance(module, ODConv) and not self._run.start_from:
+            if isinstance(module, ODConv) and not (self._start_from or self._teacher):
                 module.anneal(self.progress / _ANNEALING)
         if self._mosaic_open and self.progress > _MOSAIC_UNTIL:
             self._mosaic_open = False
@@ -164,10 +193,18 @@ class FireTrainer(DetectionTrainer):
 
     def _advance(self) -> None:
         self._batches += 1
-        by_batches = self._batches / (self._recipe.epochs * len(self.train_loader))
+        by_batches = self._batches / math.ceil(self._recipe.epochs * len(self.train_loader) * self._counted_share)
         self.progress = min(1.0, max(by_batches, self._spent_s() / self._budget_s))
         paused = time.monotonic() - self._started_s > self._run.pause_after_minutes * 60
+        if RANK != -1:  # each process has its own clock, and all must stop at one batch
+            agreed: list[Any] = [self.progress, paused]
+            torch.distributed.broadcast_object_list(agreed, 0)
+            self.progress, paused = agreed
         self.stop = self.progress >= 1 or paused
+
+    def _report_progress(self) -> None:
+        left = timedelta(seconds=round(self._spent_s() * (1 / self.progress - 1)))
+        LOGGER.info(f"{self.progress:.0%} of the run done, {left} left")
 
     def _handle_nan_recovery(self, epoch: int) -> bool:
         if not self.loss.isfinite():
@@ -182,7 +219,7 @@ class FireTrainer(DetectionTrainer):
         state = {
             "format": _CHECKPOINT_FORMAT,
             "recipe": asdict(self._recipe),
-            "model": self.model.state_dict(),
+            "model": unwrap_model(self.model).state_dict(),
             "average": self.ema.ema.state_dict(),
             "optimizer": self.optimizer.state_dict(),
             "epoch": self.epoch,

@@ -10,6 +10,7 @@ from safetensors.torch import load_file, save
 from monitor.errors import ShipfireError
 from training.network.model import Architecture, ShipFireNet
 
+SHIPPED = Path(__file__).parent / "pretrained" / "default.safetensors"
 _FORMAT = "shipfire-weights/1"
 
 

@@ -30,7 +30,7 @@ class Evidence:
 def examine(candidates: Sequence[Detection], pictures: Sequence[Picture], detect: Detect) -> list[Evidence]:
     """`pictures` are of one size, oldest first, and end with the one the candidates were found in."""
     height, width = pictures[-1].rgb.shape[:2]
-    crops = [_crop_around(candidate.box, width, height) for candidate in candidates]
+    crops = [crop_around(candidate.box, width, height) for candidate in candidates]
     found = {crop: detect([crop.cut_from(picture.rgb) for picture in pictures]) for crop in set(crops)}
     return [
         _evidence(candidate, pictures, [_best_match(candidate, crop, detections) for detections in found[crop]])
@@ -38,7 +38,7 @@ def examine(candidates: Sequence[Detection], pictures: Sequence[Picture], detect
     ]
 
 
-def _crop_around(box: Box, width: int, height: int) -> Box:
+def crop_around(box: Box, width: int, height: int) -> Box:
     side_px = max(_CROP_TO_BOX * max(box.width * width, box.height * height), _LEAST_CROP_PX)
     if side_px >= _WHOLE_FROM * min(width, height):
         return WHOLE_PICTURE

@@ -7,8 +7,10 @@ import torch
 from torch import Tensor, nn
 from ultralytics.nn.modules import SPPF, C2f, Concat, Conv, Detect
 from ultralytics.nn.tasks import BaseModel, DetectionModel
+from ultralytics.utils.loss import E2ELoss
 from ultralytics.utils.torch_utils import initialize_weights
 
+from training.loss import FireLoss
 from training.network.ghost import GhostV2Bottleneck
 from training.network.odconv import ODConv
 from training.network.scconv import SCConv
@@ -16,6 +18,7 @@ from training.network.scconv import SCConv
 CLASS_NAMES = ("fire", "smoke")
 MOBILENET = "mobilenetv4_conv_small.e2400_r224_in1k"
 _STRIDES = (8.0, 16.0, 32.0)
+_NECK_LAYERS = 14  # the head included
 
 # A layer and the earlier layers it reads; -1 is the one before it.
 Layer = tuple[int | list[int], nn.Module]
@@ -23,9 +26,12 @@ Layer = tuple[int | list[int], nn.Module]
 
 @dataclass(frozen=True)
 class Architecture:
-    """The defaults are the paper's network; with the three modules off it is YOLOv8n."""
+    """The defaults are the paper's network; with the three modules off it is YOLOv8n.
 
-    backbone: Literal["yolov8n", "mobilenetv4"] = "yolov8n"
+    "yolov10n" is ultralytics' network, whole and without the modules, for comparison.
+    """
+
+    backbone: Literal["yolov8n", "mobilenetv4", "yolov10n"] = "yolov8n"
     scconv: bool = True
     ghost: bool = True
     odconv: bool = True
@@ -36,10 +42,16 @@ class ShipFireNet(DetectionModel):
     """Takes RGB in 0..1. `pretrained` loads the MobileNetV4 backbone's ImageNet weights."""
 
     def __init__(self, architecture: Architecture, pretrained: bool = False) -> None:
-        BaseModel.__init__(self)  # DetectionModel's own constructor only parses YAML
+        if architecture.backbone == "yolov10n":
+            super().__init__("yolov10n.yaml", nc=len(CLASS_NAMES), verbose=False)
+        else:
+            BaseModel.__init__(self)  # DetectionModel's own constructor only parses YAML
+            self._build(architecture, pretrained)
         self.architecture = architecture
-        self.yaml = {**asdict(architecture), "channels": 3}
         self.names = dict(enumerate(CLASS_NAMES))
+
+    def _build(self, architecture: Architecture, pretrained: bool) -> None:
+        self.yaml = {**asdict(architecture), "channels": 3}
         self.stride = torch.tensor(_STRIDES)
         if architecture.backbone == "yolov8n":
             backbone, taps, widths = _yolov8n_backbone(architecture), (4, 6), (64, 128, 256)
@@ -53,6 +65,16 @@ class ShipFireNet(DetectionModel):
         self.save = sorted({i for sources, _ in layers if isinstance(sources, list) for i in sources if i >= 0})
         # This resets batch-norm constants, which a pretrained backbone must keep.
         initialize_weights(self.model if architecture.backbone == "yolov8n" else self.model[len(backbone) :])
+
+    def init_criterion(self) -> FireLoss | E2ELoss:
+        return E2ELoss(self, FireLoss) if self.architecture.backbone == "yolov10n" else FireLoss(self)
+
+    def copy_neck_and_head(self, other: "ShipFireNet") -> None:
+        """Take every weight behind the backbone that has the same place and shape in the other network."""
+        for ours, theirs in zip(self.model[-_NECK_LAYERS:], other.model[-_NECK_LAYERS:], strict=True):
+            shapes = {name: value.shape for name, value in ours.state_dict().items()}
+            fitting = {name: value for name, value in theirs.state_dict().items() if shapes.get(name) == value.shape}
+            ours.load_state_dict(fitting, strict=False)
 
 
 def _c2f(

@@ -1,0 +1,1 @@
+"""Judging a model on labelled pictures and clips."""
