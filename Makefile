@@ -1,12 +1,13 @@
 PYTHON ?= python3
 BIN := .venv/bin
+SUDO := $(shell [ "$$(id -u)" = 0 ] || echo sudo)
 
 .PHONY: demo test lint
 
 demo: .venv/daemon-installed
-	$(BIN)/shipfire demo
+	$(BIN)/shipfire demo $$([ -t 0 ] && echo --keep-running)
 
-test: .venv/everything-installed .tools/mediamtx/bin/mediamtx system-tools
+test: .venv/everything-installed .tools/mediamtx/bin/mediamtx system-tools .tools/prometheus
 	$(BIN)/pytest -n 3
 
 lint: .venv/everything-installed
@@ -28,9 +29,16 @@ $(BIN)/python:
 .tools/mediamtx/bin/mediamtx: | .venv/everything-installed
 	$(BIN)/python scripts/install_mediamtx.py .tools/mediamtx
 
-# The dataset app is tested in a real browser, and the unit by systemd's own checker.
+# The console and the dataset app are tested in a real browser, and the units by systemd's own checker.
 .PHONY: system-tools
 system-tools:
 	@command -v chromium >/dev/null && command -v systemd-analyze >/dev/null || { \
-		sudo=$$([ "$$(id -u)" = 0 ] || echo sudo); \
-		$$sudo apt-get update -qq && $$sudo apt-get install -y -qq chromium systemd >/dev/null; }
+		$(SUDO) apt-get update -qq && $(SUDO) apt-get install -y -qq chromium systemd >/dev/null; }
+
+# Unpacked rather than installed, which would start a service. conda-forge's build lacks promtool.
+.tools/prometheus:
+	$(SUDO) apt-get update -qq
+	rm -rf $@.partial && mkdir -p $@.partial
+	cd $@.partial && apt-get download -qq '^(prometheus|promtool)$$' && for deb in *.deb; do dpkg -x $$deb .; done
+	rm $@.partial/*.deb
+	mv $@.partial $@

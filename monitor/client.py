@@ -19,6 +19,7 @@ DEFAULT_CONTROL = "tcp://127.0.0.1:5557"
 _SILENT_AFTER_S = 4.0
 _POLL_S = 0.25
 _REPLAY_WAIT_S = 2.0
+_REQUEST_WAIT_S = 3.0
 _EPOCHS_SENT = 16
 _LOCAL = ("ipc://", "tcp://127.", "tcp://localhost:", "tcp://[::1]:")
 
@@ -45,6 +46,10 @@ class Message(TypedDict):
     unconfirmed: bool
     detail: NotRequired[str]
     extent: NotRequired[float]
+    location: NotRequired[str]
+    false_alarm: NotRequired[bool]
+    until: NotRequired[str]
+    duration_s: NotRequired[float]
 
 
 class Heartbeat(TypedDict):
@@ -111,6 +116,7 @@ class _Feed:
         self._heard_s = time.monotonic()
         self._alive: bool | None = None
         self._heartbeat: Heartbeat | None = None
+        self._last_heartbeat: Heartbeat | None = None  # kept when that one is set aside
         self._early: list[Message] = []  # came before their turn
         self._behind_s: float | None = None  # since when it has been waiting for what it missed
         self._known_when_asked: list[Message] = []
@@ -131,6 +137,15 @@ class _Feed:
         news, self._news = self._news, []
         return news
 
+    def control(self) -> tuple[str, Key | None] | None:
+        """Where this node takes commands, and the key to use; None if it would take none from us."""
+        heartbeat = self._last_heartbeat
+        if not heartbeat or not (control := _control_beside(self._endpoint, heartbeat.get("control", ""))):
+            return None
+        if not heartbeat.get("control_needs_key"):
+            return control, None
+        return (control, self._key) if self._key else None
+
     def hang_up(self) -> None:
         if self.replay:
             self.replay.close()
@@ -142,7 +157,7 @@ class _Feed:
             self._alive = True
             self._news.append(Contact(self._endpoint, alive=True))
         if topic == b"heartbeat/":
-            self._heartbeat = heartbeat = json.loads(body)
+            self._heartbeat = self._last_heartbeat = heartbeat = json.loads(body)
             self.active = {message["id"]: message for message in heartbeat["active"]}
         elif topic.startswith((b"alarm/", b"fault/")):
             message: Message = json.loads(body)
@@ -180,15 +195,13 @@ class _Feed:
         elif heartbeat is None:
             self._behind_s = self._behind_s or now_s
         elif not self.replay:
-            self._ask(heartbeat)
+            self._ask()
 
-    def _ask(self, heartbeat: Heartbeat) -> None:
-        control = _control_beside(self._endpoint, heartbeat.get("control", ""))
-        needs_key = heartbeat.get("control_needs_key", False)
-        if not (self._history or self.position) or not control or (needs_key and not self._key):
+    def _ask(self) -> None:
+        if not (self._history or self.position) or not (control := self.control()):
             self._skip()
             return
-        self.replay, self._behind_s = _connect(zmq.REQ, control, self._key if needs_key else None), time.monotonic()
+        self.replay, self._behind_s = _connect(zmq.REQ, *control), time.monotonic()
         self._known_when_asked = [*self._early, *self.active.values()]
         after = dict(list(self.position.items())[-_EPOCHS_SENT:])
         self.replay.send_json({"v": 1, "command": "replay", "after": after})
@@ -261,6 +274,13 @@ class Subscriber:
         poller.poll(round(min(timeout_s, _POLL_S) * 1000))
         return [item for feed in self._feeds.values() for item in feed.receive()]
 
+    def acknowledge(self, alarm_id: str, timeout_s: float = _REQUEST_WAIT_S) -> None:
+        """At whichever node lists it. Raises as `request` does."""
+        feed = next((feed for feed in self._feeds.values() if alarm_id in feed.active), None)
+        if not (control := feed and feed.control()):
+            raise RefusedError("no node that takes our commands lists it; from another computer, that needs a key")
+        request("ack", *control, timeout_s, id=alarm_id)
+
     def __iter__(self) -> Iterator[Item]:
         while True:
             yield from self.receive()
@@ -278,7 +298,11 @@ class Subscriber:
 
 
 def request(
-    command: str, control: str = DEFAULT_CONTROL, key: Key | None = None, timeout_s: float = 3.0, **fields: object
+    command: str,
+    control: str = DEFAULT_CONTROL,
+    key: Key | None = None,
+    timeout_s: float = _REQUEST_WAIT_S,
+    **fields: object,
 ) -> dict[str, Any]:
     """One command to a control socket. Raises TimeoutError if no daemon answers, and RefusedError if it says no."""
     with _connect(zmq.REQ, control, key) as socket:

@@ -4,11 +4,13 @@ import ipaddress
 import os
 import re
 import socket
+import unicodedata
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, ValidationInfo, model_validator
 
+from monitor.boxes import KINDS, Kind
 from monitor.client import DEFAULT_CONTROL, DEFAULT_PUBLISH
 from monitor.engine.model_file import DEFAULT_MODEL
 from monitor.errors import ShipfireError
@@ -41,9 +43,10 @@ def _endpoint(endpoint: str) -> str:
 
 
 def _is_local(endpoint: str) -> bool:
-    if not endpoint.startswith("tcp://"):
-        return True
-    host, _ = host_and_port(endpoint.removeprefix("tcp://"))
+    return not endpoint.startswith("tcp://") or is_loopback(host_and_port(endpoint.removeprefix("tcp://"))[0])
+
+
+def is_loopback(host: str) -> bool:
     return bool(re.fullmatch(r"[0-9.]+|.*:.*", host)) and ipaddress.ip_address(host).is_loopback
 
 
@@ -57,6 +60,12 @@ def checked_name(name: str) -> str:
     if not re.fullmatch(r"\w[\w.-]{0,63}", name):
         raise ValueError("a name is up to 64 letters, digits, '_', '.' and '-'")
     return name
+
+
+def _one_line(text: str) -> str:
+    if not text.strip() or any(unicodedata.category(each) in ("Cc", "Cs", "Zl", "Zp") for each in text):
+        raise ValueError("expected one line of text")
+    return text.strip()
 
 
 def _beside_config(path: Path, info: ValidationInfo) -> Path:
@@ -82,6 +91,9 @@ _Endpoint = Annotated[str, AfterValidator(_endpoint)]
 _Path = Annotated[Path, Field(strict=False), AfterValidator(_beside_config)]
 _SecretFile = Annotated[Path, Field(strict=False), AfterValidator(_secret_file)]
 _WatchFps = Annotated[float, Field(ge=0.5, le=30)]
+_Share = Annotated[float, Field(ge=0, le=1)]
+_Address = Annotated[str, AfterValidator(lambda address: str(ipaddress.ip_address(address)))]
+Line = Annotated[str, AfterValidator(_one_line)]
 
 
 class _Table(BaseModel):
@@ -118,27 +130,17 @@ class Alerts(_Table):
 class Evidence(_Table):
     keep_days: float = Field(default=90, gt=0)
     max_gb: float = Field(default=5, gt=0)
+    ordinary_pictures: bool = True
 
 
 class Metrics(_Table):
     listen: _Listen = "127.0.0.1:9556"
 
 
-class Console(_Table):
-    listen: _Listen = "127.0.0.1:8556"
-
-
-class EngineSettings(_Table):
-    model: _Path = DEFAULT_MODEL
-    backend: BackendChoice = "auto"
-
-
-class CameraSettings(_Table):
-    url: str = Field(min_length=1, repr=False)
+class _Login(_Table):
     username: str | None = None
     password: str | None = Field(default=None, repr=False)
     password_file: _SecretFile | None = None
-    watch_fps: _WatchFps | None = None
 
     @model_validator(mode="after")
     def _one_password(self) -> Self:
@@ -157,6 +159,66 @@ class CameraSettings(_Table):
             raise ShipfireError(f"password_file {self.password_file}: not UTF-8 text") from None
 
 
+class Console(_Login):
+    enabled: bool = True
+    listen: _Listen = "127.0.0.1:8556"
+    certificate_file: _SecretFile | None = None  # PEM, with its private key
+
+
+class Bridge(_Table):
+    listen: _Listen = "127.0.0.1:10110"
+    connect: _Listen | None = None
+    udp: _Listen | None = None
+    serial: _Path | None = None
+    baud: int = Field(default=38400, ge=4800, le=921600)
+    acknowledge: bool = False
+    peers: tuple[_Address, ...] = Field(default=(), strict=False)
+    nodes: tuple[_Endpoint, ...] = Field(default=(), strict=False)
+    key_file: _SecretFile | None = None
+    mnemonic: str = Field(default="SHF", pattern=r"^[A-Z0-9]{3}$")
+
+    @model_validator(mode="after")
+    def _one_link(self) -> Self:
+        links = [name for name in ("connect", "udp", "serial") if getattr(self, name)]
+        listening = "listen" in self.model_fields_set and not self.udp
+        if len(links) + listening > 1:
+            raise ValueError("give one of listen, connect, udp and serial; only udp goes with listen")
+        if self.acknowledge and not (links or self.peers or is_loopback(host_and_port(self.listen)[0])):
+            raise ValueError("off loopback, acknowledge needs peers, the addresses that may send commands")
+        return self
+
+
+class EngineSettings(_Table):
+    model: _Path = DEFAULT_MODEL
+    backend: BackendChoice = "auto"
+
+
+class Judgement(_Table):
+    sensitivity: Literal["low", "normal", "high"] = "normal"
+    verify_s: float | None = Field(default=None, ge=1, le=30)
+
+
+class Mask(_Table):
+    name: Annotated[Line, Field(max_length=40)]
+    box: tuple[_Share, ...] = Field(strict=False)
+    kinds: tuple[Kind, ...] = Field(default=KINDS, min_length=1, strict=False)
+
+    @model_validator(mode="after")
+    def _is_a_box(self) -> Self:
+        if len(self.box) != 4 or self.box[0] >= self.box[2] or self.box[1] >= self.box[3]:
+            raise ValueError("box is [left, top, right, bottom] in fractions of the picture")
+        return self
+
+
+class CameraSettings(_Login):
+    url: str = Field(min_length=1, repr=False)
+    watch_fps: _WatchFps | None = None
+    location: Annotated[Line, Field(max_length=80)] | None = None
+    fire: Judgement = Judgement()
+    smoke: Judgement = Judgement()
+    masks: tuple[Mask, ...] = Field(default=(), strict=False)
+
+
 class Config(_Table):
     version: Literal[1] = 1
     node: str = Field(default_factory=socket.gethostname, min_length=1, max_length=253)
@@ -165,7 +227,8 @@ class Config(_Table):
     alerts: Alerts = Alerts()
     evidence: Evidence = Evidence()
     metrics: Metrics = Metrics()
-    console: Console | None = None
+    console: Console = Console()
+    bridge: Bridge = Bridge()
     engine: EngineSettings = EngineSettings()
     cameras: dict[Annotated[str, AfterValidator(checked_name)], CameraSettings] = {}
 
@@ -177,8 +240,12 @@ def load_config(path: Path | None) -> Config:
     try:
         return Config.model_validate(read_toml(path), context=path.parent)
     except ValidationError as error:
-        # Only the place and the cause: pydantic's own text quotes the input, which may be a password.
-        first = error.errors()[0]
-        place = ".".join(repr(str(part))[1:-1] for part in first["loc"] if part != "[key]")
-        cause = "expected a [table]" if first["type"] in ("model_type", "dict_type") else first["msg"]
-        raise ShipfireError(": ".join(filter(None, (str(path), place, cause.removeprefix("Value error, "))))) from None
+        raise ShipfireError(f"{path}: {first_complaint(error)}") from None
+
+
+def first_complaint(error: ValidationError) -> str:
+    """Only the place and the cause: pydantic's own text quotes the input, which may be a password."""
+    first = error.errors()[0]
+    place = ".".join(repr(str(part))[1:-1] for part in first["loc"] if part != "[key]")
+    shapes = {"model_type": "expected a [table]", "dict_type": "expected a [table]", "tuple_type": "expected a [list]"}
+    return ": ".join(filter(None, (place, shapes.get(first["type"], first["msg"]).removeprefix("Value error, "))))

@@ -8,6 +8,7 @@ from pathlib import Path
 import zmq
 
 from monitor.client import Key
+from monitor.config import Alerts
 from monitor.errors import ShipfireError
 
 
@@ -18,6 +19,13 @@ def read_key(path: Path) -> Key:
         raise ShipfireError(f"key file {path}: {error.strerror}") from None
     except (ValueError, RecursionError, zmq.ZMQError):
         raise ShipfireError(f"key file {path}: damaged, or not made by `shipfire keys`") from None
+
+
+def read_node_key(alerts: Alerts) -> Key | None:
+    key = read_key(alerts.key_file) if alerts.key_file else None
+    if key and key.node != key.public:
+        raise ShipfireError(f"alerts.key_file {alerts.key_file} is a client's key; give node.key")
+    return key
 
 
 def ensure_key(path: Path, node: Key | None) -> Key:

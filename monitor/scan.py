@@ -7,6 +7,7 @@ from monitor.alarms.panel import Panel
 from monitor.boxes import Kind
 from monitor.client import Message
 from monitor.confirm.findings import Observation
+from monitor.confirm.tuning import Tuning
 from monitor.confirm.watcher import Watcher
 from monitor.engine.engine import Detect
 from monitor.engine.model_file import Thresholds
@@ -21,12 +22,18 @@ _LEAST_TAIL_S = 0.5
 
 
 def scan(
-    source: Source, camera: str, detect: Detect, thresholds: Mapping[Kind, Thresholds], interval_s: float, node: str
+    source: Source,
+    camera: str,
+    detect: Detect,
+    thresholds: Mapping[Kind, Thresholds],
+    interval_s: float,
+    node: str,
+    tuning: Tuning,
 ) -> Iterator[tuple[float, Message]]:
     """The alarm messages a live daemon would have sent, each with its time in the recording."""
     log, messages = MessageLog(node), list[Message]()
     panel = Panel(lambda entry, event: messages.append(log.record(entry, event)))
-    for observation in _observe(looks(source, interval_s), Watcher(detect, thresholds)):
+    for observation in _observe(looks(source, interval_s), Watcher(detect, thresholds, tuning)):
         panel.observe(camera, observation)
         while messages:
             yield observation.time_s, messages.pop(0)

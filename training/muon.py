@@ -20,7 +20,7 @@ _LEAST_CHANNELS = 16  # depthwise filters and the last layer are not matrices in
 class Muon(torch.optim.AdamW):
     def __init__(self, network: nn.Module, learning_rate: float, weight_decay: float) -> None:
         parameters = list(network.parameters())
-        groups = [
+        groups: list[dict[str, Any]] = [
             {"params": [p for p in parameters if _is_matrix(p)]},
             {"params": [p for p in parameters if p.ndim > 1 and not _is_matrix(p)]},
             {"params": [p for p in parameters if p.ndim <= 1], "weight_decay": 0.0},
@@ -28,7 +28,7 @@ class Muon(torch.optim.AdamW):
         super().__init__(groups, learning_rate, weight_decay=weight_decay)
 
     @torch.no_grad()
-    def step(self, closure: Any = None) -> None:
+    def step(self, closure: Any = None) -> Any:
         group = self.param_groups[0]
         for matrix in (matrix for matrix in group["params"] if matrix.grad is not None):
             momentum = self.state[matrix].setdefault("momentum", torch.zeros_like(matrix))
@@ -38,7 +38,7 @@ class Muon(torch.optim.AdamW):
             matrix.mul_(1 - group["lr"] * group["weight_decay"])
             matrix.sub_(direction.reshape(matrix.shape), alpha=group["lr"] * _ADAMW_RMS * math.sqrt(max(ahead.shape)))
             matrix.grad = None  # so AdamW passes it by
-        super().step()
+        return super().step()
 
 
 def _is_matrix(parameter: Tensor) -> bool:

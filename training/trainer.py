@@ -135,6 +135,10 @@ class FireTrainer(DetectionTrainer):
         pictures = read_split(self._run.dataset, mode)
         if mode != "train":
             return FireDataset(pictures, False, **options)
+        if not any(len(picture.rows) for picture in pictures):
+            raise ShipfireError(
+                f"{self._run.dataset}: train has no fire or smoke, so the network would learn to see none"
+            )
         extras = [picture for extra in self._run.extras for picture in read_split(extra, "")]
         self._counted_share = len(pictures) / len(pictures + extras) if self._run.epochs_of_train else 1
         return TrainingSet(pictures + extras, self._recipe, **options)
@@ -142,7 +146,7 @@ class FireTrainer(DetectionTrainer):
     def build_optimizer(self, model: Any, name: str = "auto", *arguments: Any, **options: Any) -> Any:
         if name == "Muon":
             return Muon(model, self._recipe.learning_rate, self._recipe.weight_decay)
-        return super().build_optimizer(model, name, *arguments, **options)
+        return super().build_optimizer(model, name, *arguments, **options)  # type: ignore[no-untyped-call]
 
     def setup_model(self) -> None:
         if self._start_from and not self._saved:
@@ -155,6 +159,8 @@ class FireTrainer(DetectionTrainer):
                 network.copy_neck_and_head(self._teacher)
         if self.device.type == "cpu":
             speed_up_on_cpu(network)
+        if self._teacher:
+            self._teacher.to(self.device).to(memory_format=torch.channels_last)
         self.model = network.to(memory_format=torch.channels_last)
 
     def resume_training(self, ckpt: object) -> None:
@@ -172,7 +178,7 @@ class FireTrainer(DetectionTrainer):
         batch = dict(super().preprocess_batch(batch))
         if self._teacher:
             with torch.no_grad():
-                batch["teacher"] = self._teacher.to(self.device, memory_format=torch.channels_last)(batch["img"])[1]
+                batch["teacher"] = self._teacher(batch["img"])[1]
         return batch
 
     def _spent_s(self) -> float:

@@ -22,18 +22,19 @@ class Node:
     def __init__(self, folder: Path) -> None:
         self.config, self.log, self.state = folder / "shipfire.toml", folder / "shipfire.log", folder / "state"
         self.publish, self.control = f"tcp://127.0.0.1:{free_port()}", f"tcp://127.0.0.1:{free_port()}"
-        self.metrics_port = free_port()
+        self.metrics_port, self.console = free_port(), f"127.0.0.1:{free_port()}"
 
     def configure(self, cameras: Tables, more: Tables | None = None) -> None:
         tables: dict[str, Mapping[str, object]] = {
             "alerts": {"publish": self.publish, "control": self.control},
             "metrics": {"listen": f"127.0.0.1:{self.metrics_port}"},
+            "console": {"listen": self.console},
             **{f"cameras.{name}": settings for name, settings in cameras.items()},
         }
         tables |= {name: {**tables.get(name, {}), **settings} for name, settings in (more or {}).items()}
         lines = ['node = "rig"', 'state_dir = "state"']
         for table, settings in tables.items():
-            lines += [f"[{table}]", *(f"{key} = {json.dumps(value)}" for key, value in settings.items())]
+            lines += [f"[{table}]", *(f"{key} = {_toml(value)}" for key, value in settings.items())]
         self.config.write_text("\n".join(lines))
 
     def start(self, command: Sequence[str] = SHIPFIRE, urls: Sequence[str] = ()) -> None:
@@ -57,6 +58,12 @@ class Node:
         families = text_string_to_metric_families(scraped or self.scrape())
         samples = (sample for family in families for sample in family.samples)
         return sum(each.value for each in samples if each.name == name and labels.items() <= each.labels.items())
+
+
+def _toml(value: object) -> str:
+    if isinstance(value, Mapping):
+        return f"{{{', '.join(f'{key} = {_toml(each)}' for key, each in value.items())}}}"
+    return f"[{', '.join(map(_toml, value))}]" if isinstance(value, list) else json.dumps(value, ensure_ascii=False)
 
 
 @contextmanager

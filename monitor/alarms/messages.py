@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 from monitor.alarms.panel import Entry, Event
 from monitor.boxes import KINDS, Box
 from monitor.client import Heartbeat, Message
+from monitor.health.faults import Span
 
 _VERSION = 1
 
@@ -41,11 +42,17 @@ class MessageLog:
             cleared=entry.cleared,
             score=None if entry.score is None else round(entry.score, 3),
             box=None if entry.box is None else entry.box.rounded(),
-            drill=self._drill and entry.topic == "alarm",
+            drill=entry.drill or (self._drill and entry.topic == "alarm"),
             unconfirmed=entry.unconfirmed,
         )
         if entry.extent:
             message["extent"] = round(entry.extent, 6)
+        if entry.location:
+            message["location"] = entry.location
+        if entry.false_alarm:
+            message["false_alarm"] = True
+        if entry.span:
+            message["until"], message["duration_s"] = entry.span
         if entry.detail:
             message["detail"] = entry.detail
         self._active.pop(entry.id, None)
@@ -78,14 +85,23 @@ def entry_of(message: Message) -> Entry:
         message["cleared"],
         message["unconfirmed"],
         message.get("extent"),
+        message["drill"],
+        message.get("false_alarm", False),
+        message.get("location"),
+        Span(message["until"], message["duration_s"]) if "until" in message else None,
     )
 
 
 def describe(message: Message) -> str:
     """One line for people."""
-    words = [f"{message['camera']}: {message['kind'].upper()} {message['event']}"]
+    place = f"{message['camera']} ({message['location']})" if "location" in message else message["camera"]
+    words = [f"{place}: {message['kind'].upper()} {message['event']}"]
     if message["drill"]:
         words.append("(drill)")
+    if message.get("false_alarm"):
+        words.append("(false alarm)")
+    if "until" in message and message["event"] == "raised":
+        words.append(f"until {message['until']}")
     if message["unconfirmed"]:
         words.append("(unconfirmed: the camera went blind)")
     if message["score"] is not None:
@@ -95,5 +111,11 @@ def describe(message: Message) -> str:
     return " ".join([*words, f"id {message['id']}"])
 
 
+def stamp(moment: datetime) -> str:
+    """As messages give their time. A moment without a zone is in UTC."""
+    utc = moment.astimezone(UTC) if moment.tzinfo else moment
+    return f"{utc.replace(tzinfo=None).isoformat(timespec='milliseconds')}Z"
+
+
 def _utc_now() -> str:
-    return datetime.now(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
+    return stamp(datetime.now(UTC))

@@ -9,9 +9,10 @@ from typing import Literal
 
 from monitor.boxes import Box
 from monitor.confirm.findings import Finding, Observation
-from monitor.health.faults import MAX_LOOK_GAP_S, Fault
+from monitor.health.faults import MAX_LOOK_GAP_S, Fault, Span
 
 Event = Literal["raised", "acknowledged", "cleared"]
+_View = tuple[str, bool]  # a camera's real pictures or its drill's, whose alarms never merge
 
 CLEAR_AFTER_S = 30.0
 _PLACE_MARGIN = 0.1  # of the picture: flames this near each other are one fire
@@ -35,6 +36,10 @@ class Entry:
     cleared: bool = False
     unconfirmed: bool = False
     extent: float | None = None  # an alarm's largest area when it was acknowledged
+    drill: bool = False
+    false_alarm: bool = False
+    location: str | None = None
+    span: Span | None = None
 
     @property
     def listed(self) -> bool:
@@ -71,11 +76,11 @@ class Panel:
     def __init__(self, announce: Callable[[Entry, Event], None], restored: Iterable[Entry] = ()) -> None:
         self._announce = announce
         self._entries = {entry.id: entry for entry in restored}
-        self._fires: dict[str, list[_Fire]] = {}
-        self._observed_s: dict[str, float] = {}
+        self._fires: dict[_View, list[_Fire]] = {}
+        self._observed_s: dict[_View, float] = {}
         for entry in self.entries:
             if entry.box and not entry.cleared:
-                fires = self._fires.setdefault(entry.camera, [])
+                fires = self._fires.setdefault((entry.camera, entry.drill), [])
                 fires.append(_Fire(entry, [(-math.inf, entry.box)], -math.inf, entry.extent or entry.box.area))
         for fires in self._fires.values():
             for fire, other in permutations(fires, 2):
@@ -88,20 +93,20 @@ class Panel:
         return list(self._entries.values())
 
     def observe(self, camera: str, observation: Observation) -> None:
-        now_s = observation.time_s
-        previous_s = self._observed_s.get(camera, -math.inf)
-        self._observed_s[camera] = max(previous_s, now_s)  # a close look may end after the next glance
-        fires = self._fires.setdefault(camera, [])
+        now_s, view = observation.time_s, (camera, observation.drill)
+        previous_s = self._observed_s.get(view, -math.inf)
+        self._observed_s[view] = max(previous_s, now_s)  # a close look may end after the next glance
+        fires = self._fires.setdefault(view, [])
         for fire in list(fires):
             if not observation.clear_view or now_s - previous_s > MAX_LOOK_GAP_S:
                 fire.quiet_since_s, fire.confirmed_s = max(fire.quiet_since_s, now_s), max(fire.confirmed_s, now_s)
-            self._sustain(camera, fire, observation)
+            self._sustain(view, fire, observation)
             if now_s - fire.quiet_since_s >= CLEAR_AFTER_S:
                 fires.remove(fire)
                 self._clear(fire.entry)
         for finding in sorted(observation.findings, key=lambda finding: (finding.kind != "fire", -finding.box.area)):
             if (finding.confirmed or finding.cut_short) and not any(_explains(fire, finding) for fire in fires):
-                self._raise_alarm(camera, finding, now_s)
+                self._raise_alarm(view, finding, now_s)
 
     def faults(self, camera: str) -> list[Entry]:
         return [entry for entry in self._entries.values() if entry.topic == "fault" and entry.camera == camera]
@@ -109,33 +114,44 @@ class Panel:
     def set_faults(self, camera: str, faults: Iterable[Fault]) -> None:
         """State all that is wrong with a camera now."""
         past = self.faults(camera)
-        for kind, detail, decisive in faults:
-            same = [entry for entry in past if entry.kind == kind and (entry.detail == detail or not decisive)]
+        for kind, detail, decisive, span in faults:
+            same = [
+                entry
+                for entry in past
+                if entry.kind == kind and ((entry.detail, entry.span) == (detail, span) or not decisive)
+            ]
             if same:
                 past.remove(same[-1])
             else:
-                self._raise(Entry("fault", camera, kind, detail=detail))
+                self._raise(Entry("fault", camera, kind, detail=detail, span=span))
         for entry in past:  # last, so that a blind camera is never without a fault
             self._clear(entry)
 
     def close(self, entry: Entry) -> None:
         """Take an alarm off the list on an operator's word."""
-        self._fires[entry.camera] = [fire for fire in self._fires.get(entry.camera, []) if fire.entry is not entry]
+        view = (entry.camera, entry.drill)
+        self._fires[view] = [fire for fire in self._fires.get(view, []) if fire.entry is not entry]
         self.acknowledge(entry.id)
         if not entry.cleared:
             entry.detail = "closed by an operator"
             self._clear(entry)
 
-    def acknowledge(self, entry_id: str) -> bool:
+    def end_drill(self, camera: str) -> None:
+        for fire in self._fires.pop((camera, True), []):
+            self._clear(fire.entry)
+
+    def acknowledge(self, entry_id: str, false_alarm: bool = False) -> bool:
         """False if nothing on the list has that id."""
         entry = self._entries.get(entry_id)
-        if entry and not entry.acknowledged:
-            areas = [fire.known_area for fire in self._fires.get(entry.camera, []) if fire.entry is entry]
+        if entry and (not entry.acknowledged or false_alarm > entry.false_alarm):
+            fires = self._fires.get((entry.camera, entry.drill), [])
+            areas = [fire.known_area for fire in fires if fire.entry is entry]
+            entry.false_alarm |= false_alarm
             entry.acknowledged, entry.extent = True, min(*areas, 1.0) if areas else None
             self._changed(entry, "acknowledged")
         return entry is not None
 
-    def _sustain(self, camera: str, fire: _Fire, observation: Observation) -> None:
+    def _sustain(self, view: _View, fire: _Fire, observation: Observation) -> None:
         own = [
             finding for finding in observation.findings if finding.kind == fire.entry.kind and fire.covers(finding.box)
         ]
@@ -148,13 +164,14 @@ class Panel:
         if reignited or fire.looks_grown >= _GROWTH_LOOKS:
             fire.known_area = fire.confirmed_s = math.inf  # the new alarm watches for more of either
             fire.looks_grown = 0
-            self._raise_alarm(camera, max(confirmed, key=lambda finding: finding.box.area), observation.time_s)
+            self._raise_alarm(view, max(confirmed, key=lambda finding: finding.box.area), observation.time_s)
 
-    def _raise_alarm(self, camera: str, finding: Finding, time_s: float) -> None:
+    def _raise_alarm(self, view: _View, finding: Finding, time_s: float) -> None:
+        camera, drill = view
         entry = self._raise(
-            Entry("alarm", camera, finding.kind, finding.score, finding.box, unconfirmed=finding.cut_short)
+            Entry("alarm", camera, finding.kind, finding.score, finding.box, unconfirmed=finding.cut_short, drill=drill)
         )
-        self._fires[camera].append(_Fire(entry, [(time_s, finding.box)], time_s, finding.box.area, confirmed_s=time_s))
+        self._fires[view].append(_Fire(entry, [(time_s, finding.box)], time_s, finding.box.area, confirmed_s=time_s))
 
     def _raise(self, entry: Entry) -> Entry:
         self._entries[entry.id] = entry

@@ -6,20 +6,23 @@ import tempfile
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from pathlib import Path
 
 from rich.console import Console
 from rich.live import Live
-from rich.table import Table
 
 from monitor.boxes import Kind
 from monitor.cli.remote import format_message
 from monitor.cli.run import stop_on_signals
-from monitor.client import Message, Subscriber
+from monitor.cli.tables import status_rows, table
+from monitor.client import Subscriber
 from monitor.config import Alerts, CameraSettings, Config, Metrics
+from monitor.config import Console as ConsoleSettings
 from monitor.errors import ShipfireError
 from monitor.live.daemon import Daemon
 from monitor.live.setup import Setup, camera_specs
+from monitor.live.status import status
 from monitor.live.wiring import started
 from monitor.simulate.deck import DeckScene
 from monitor.simulate.server import serve_scenes
@@ -49,6 +52,7 @@ def run_demo(as_json: bool, keep_running: bool) -> None:
             state_dir=Path(state_dir),
             alerts=Alerts(publish=f"tcp://{_ANY_PORT}", control=f"tcp://{_ANY_PORT}"),
             metrics=Metrics(listen=_ANY_PORT),
+            console=ConsoleSettings(listen=_ANY_PORT),
             cameras={name: CameraSettings(url=url) for name, url in urls.items()},
         )
         with (
@@ -56,6 +60,8 @@ def run_demo(as_json: bool, keep_running: bool) -> None:
             Subscriber(daemon.publisher.endpoint) as subscriber,
             ThreadPoolExecutor(1) as pool,
         ):
+            ending = "Ctrl-C ends the demo" if keep_running else "--keep-running keeps it open after both alarms"
+            console.print(f"The console is at {daemon.console_url} ({ending})", soft_wrap=True)
             logging.getLogger("monitor").setLevel(logging.CRITICAL)  # the table says it all from here on
             loop = pool.submit(daemon.run, stopping)
             loop.add_done_callback(lambda _: stopping.set())
@@ -77,19 +83,7 @@ def _follow(
                 if isinstance(item, dict):
                     print(format_message(item, as_json), flush=True)
                     missing = {pair for pair in missing if pair != (item["camera"], item["kind"])}
-            live.update(_status(daemon, subscriber.active), refresh=True)
+            with suppress(ShipfireError):  # it is stopping
+                live.update(table(*status_rows(daemon.ask(lambda: status(daemon, time.monotonic())))), refresh=True)
             if missing and time.monotonic() > deadline_s:
                 raise ShipfireError(f"no alarm within {_PATIENCE_S:g} s on {', '.join(name for name, _ in missing)}")
-
-
-def _status(daemon: Daemon, active: list[Message]) -> Table:
-    table = Table("simulated camera", "frames/s in", "looks/s", "last look", "state")
-    for name in _SCENES:
-        fps, looks, age_s = (
-            daemon.metrics.registry.get_sample_value(f"shipfire_{metric}", {"camera": name}) or 0
-            for metric in ("camera_fps", "analysed_fps", "last_analysis_age_seconds")
-        )
-        listed = ", ".join(message["kind"].upper() for message in active if message["camera"] == name)
-        state = f"[bold red]{listed}" if listed else "[green]quiet"
-        table.add_row(name, f"{fps:.0f}", f"{looks:.1f}", f"{age_s:.1f} s ago", state)
-    return table

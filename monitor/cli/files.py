@@ -12,23 +12,33 @@ import typer
 
 from monitor.alarms.messages import describe
 from monitor.config import Config, load_config
+from monitor.confirm.tuning import Tuning
 from monitor.engine.batcher import Batcher
 from monitor.engine.choose import load_engine
 from monitor.engine.engine import Detect, Engine
 from monitor.errors import ShipfireError
+from monitor.live.setup import tuning_of, with_drawn
 from monitor.pictures import read_rgb
 from monitor.scan import scan
+from monitor.store.masks import DrawnMasks
 from monitor.video.source import local_source
 
 
-def scan_videos(videos: list[Path], config_file: Path | None, model: Path | None, as_json: bool) -> None:
+def scan_videos(
+    videos: list[Path], config_file: Path | None, model: Path | None, camera: str | None, as_json: bool
+) -> None:
     config, engine = _load(config_file, model)
-    detect = Batcher(engine.detect).detect
+    detect, tuning, watch_fps = Batcher(engine.detect).detect, Tuning(), config.watch_fps
+    if camera:
+        if not (settings := config.cameras.get(camera)):
+            raise ShipfireError(f"--camera: the config has no camera named {camera!r}")
+        tuning = with_drawn(tuning_of(settings), DrawnMasks(config.state_dir), camera)
+        watch_fps = settings.watch_fps or watch_fps
 
     def report(video: Path) -> Iterator[str]:
         message = None
-        thresholds, interval_s = engine.manifest.thresholds, 1 / config.watch_fps
-        for time_s, message in scan(local_source(video), video.stem, detect, thresholds, interval_s, config.node):
+        source, thresholds = local_source(video), engine.manifest.thresholds
+        for time_s, message in scan(source, video.stem, detect, thresholds, 1 / watch_fps, config.node, tuning):
             if as_json:
                 yield json.dumps({**message, "file": str(video), "media_time_s": round(time_s, 2)})
             else:

@@ -12,6 +12,10 @@ app = new_app("Turns a ship's CCTV into a fire and smoke alarm.")
 ConfigFile = Annotated[Path | None, typer.Option("--config", metavar="FILE", help="The daemon's TOML settings.")]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object a line.")]
 Id = Annotated[str, typer.Argument(metavar="ID")]
+Camera = Annotated[str, typer.Argument(metavar="CAMERA")]
+Urls = Annotated[
+    list[str] | None, typer.Argument(metavar="[URL]...", help="rtsp(s)://, http(s)://, a file or a device.")
+]
 KeyFile = Annotated[Path | None, typer.Option("--key", metavar="FILE", help="A client's key from `shipfire keys`.")]
 Control = Annotated[str | None, typer.Option(metavar="ENDPOINT", help="Another node's alerts.control.")]
 Model = Annotated[Path | None, typer.Option(metavar="FILE", help="A model from `shipfire-train export`.")]
@@ -29,12 +33,15 @@ def demo(
 
 
 @app.command()
-def run(
-    urls: Annotated[
-        list[str] | None, typer.Argument(metavar="[URL]...", help="rtsp(s)://, http(s)://, a file or a device.")
-    ] = None,
-    config: ConfigFile = None,
-) -> None:
+def check(urls: Urls = None, config: ConfigFile = None, as_json: Json = False) -> None:
+    """Try the config and each camera, and say whether this computer can carry them."""
+    from monitor.cli.check import check
+
+    check(config, urls or [], as_json)
+
+
+@app.command()
+def run(urls: Urls = None, config: ConfigFile = None) -> None:
     """Watch cameras and publish alarms until stopped."""
     from monitor.cli.run import run_daemon
 
@@ -62,20 +69,65 @@ def watch(
 
 
 @app.command()
-def ack(alarm_id: Id, config: ConfigFile = None, control: Control = None, key: KeyFile = None) -> None:
-    """Acknowledge an alarm or fault."""
-    from monitor.cli.remote import command_alarm
+def status(config: ConfigFile = None, control: Control = None, key: KeyFile = None, as_json: Json = False) -> None:
+    """Show how each camera stands. Exit status: 0 all is well, 1 no answer, 3 not all is well, 4 an alarm."""
+    from monitor.cli.crew import show_status
+    from monitor.cli.remote import Node
 
-    command_alarm("ack", alarm_id, config, control, key)
+    show_status(Node(config, control, key), as_json)
+
+
+@app.command()
+def drill(
+    camera: Camera,
+    smoke: Annotated[bool, typer.Option("--smoke", help="Smoke instead of a flame.")] = False,
+    config: ConfigFile = None,
+    as_json: Json = False,
+) -> None:
+    """Lay a simulated flame over a camera's live picture, and fail unless an alarm follows."""
+    from monitor.cli.crew import run_drill
+
+    run_drill(camera, "smoke" if smoke else "fire", config, as_json)
+
+
+@app.command()
+def inhibit(
+    camera: Camera,
+    duration: Annotated[str | None, typer.Option("--for", metavar="TIME", help="Such as 2h or 45m.")] = None,
+    reason: Annotated[str | None, typer.Option(metavar="TEXT", help="Shown everywhere, and journalled.")] = None,
+    end: Annotated[bool, typer.Option("--end", help="End its inhibit now.")] = False,
+    config: ConfigFile = None,
+    control: Control = None,
+    key: KeyFile = None,
+) -> None:
+    """Keep a camera from alarming for a while, as during welding or loading."""
+    from monitor.cli import crew
+    from monitor.cli.remote import Node
+
+    crew.inhibit(Node(config, control, key), camera, duration, reason, end)
+
+
+@app.command()
+def ack(
+    alarm_id: Id,
+    false_alarm: Annotated[bool, typer.Option("--false-alarm", help="There was no fire or smoke.")] = False,
+    config: ConfigFile = None,
+    control: Control = None,
+    key: KeyFile = None,
+) -> None:
+    """Acknowledge an alarm or fault."""
+    from monitor.cli.remote import Node
+
+    Node(config, control, key).ask("ack", id=alarm_id, false_alarm=false_alarm)
     print(f"acknowledged {alarm_id}")
 
 
 @app.command()
 def close(alarm_id: Id, config: ConfigFile = None, control: Control = None, key: KeyFile = None) -> None:
     """Take an alarm off the list when its camera is gone or blind, so that it cannot clear."""
-    from monitor.cli.remote import command_alarm
+    from monitor.cli.remote import Node
 
-    command_alarm("close", alarm_id, config, control, key)
+    Node(config, control, key).ask("close", id=alarm_id)
     print(f"closed {alarm_id}")
 
 
@@ -106,6 +158,25 @@ def export(
 
 
 @app.command()
+def negatives(
+    out: Annotated[Path, typer.Option(metavar="DIR", help="A new folder, for `shipfire-train train --extra`.")],
+    config: ConfigFile = None,
+) -> None:
+    """Write false alarms and ordinary pictures as a dataset to fine-tune on."""
+    from monitor.cli.history import write_negatives
+
+    write_negatives(config, out)
+
+
+@app.command()
+def bridge(config: ConfigFile = None) -> None:
+    """Pass alerts to the bridge as NMEA 0183, until stopped."""
+    from monitor.cli.bridge import run_bridge
+
+    run_bridge(config)
+
+
+@app.command()
 def keys(
     folder: Annotated[Path, typer.Argument(metavar="FOLDER")],
     clients: Annotated[list[str], typer.Argument(metavar="CLIENT...", help="A name for each subscriber.")],
@@ -120,7 +191,7 @@ def keys(
 def install(
     root: Annotated[Path | None, typer.Option(metavar="DIR", help="Only write the files, under this folder.")] = None,
 ) -> None:
-    """Set up the systemd service and a starter config."""
+    """Set up the systemd services and a starter config."""
     from monitor.service.install import install
 
     install(root)
@@ -132,11 +203,12 @@ def scan(
     as_json: Json = False,
     config: ConfigFile = None,
     model: Model = None,
+    camera: Annotated[str | None, typer.Option(metavar="NAME", help="With this camera's masks and settings.")] = None,
 ) -> None:
     """Print the alarms that recordings would have raised."""
     from monitor.cli.files import scan_videos
 
-    scan_videos(videos, config, model, as_json)
+    scan_videos(videos, config, model, camera, as_json)
 
 
 @app.command()

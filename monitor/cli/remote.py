@@ -1,9 +1,11 @@
-"""`shipfire watch`, `ack` and `close`: the commands that talk to a running daemon."""
+"""Reaching a running daemon from the command line, and `shipfire watch`."""
 
 import json
 import logging
+from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import zmq
 from pydantic import BaseModel, ValidationError
@@ -23,6 +25,22 @@ class _Resume(BaseModel):
     positions: dict[str, Position]
 
 
+@dataclass(frozen=True)
+class Node:
+    """A daemon's control socket, as the command line names it."""
+
+    config_file: Path | None
+    control: str | None = None
+    key_file: Path | None = None
+
+    def ask(self, command: str, **fields: Any) -> dict[str, Any]:
+        alerts = load_config(self.config_file).alerts
+        try:
+            return request(command, self.control or _from_here(alerts.control), _key(self.key_file, alerts), **fields)
+        except (TimeoutError, RefusedError, zmq.ZMQError) as error:
+            raise ShipfireError(str(error)) from None
+
+
 def watch_nodes(
     endpoints: list[str],
     config_file: Path | None,
@@ -32,19 +50,8 @@ def watch_nodes(
     resume_file: Path | None,
     as_json: bool,
 ) -> None:
-    alerts = load_config(config_file).alerts
     saved = _read_positions(resume_file) if resume_file and resume_file.exists() else {}
-    try:
-        subscriber = Subscriber(
-            *(endpoints or [_from_here(alerts.publish)]),
-            key=_key(key_file, alerts),
-            plain=plain or not alerts.encrypt_publish,
-            history=history,
-            positions=saved,
-        )
-    except zmq.ZMQError as error:
-        raise ShipfireError(f"{error}; an endpoint looks like tcp://host:5556") from None
-    with subscriber:
+    with open_subscriber(endpoints, load_config(config_file).alerts, key_file, plain, history, saved) as subscriber:
         while True:
             for item in subscriber.receive():
                 if isinstance(item, dict):
@@ -63,14 +70,25 @@ def format_message(message: Message, as_json: bool) -> str:
     return json.dumps(message) if as_json else f"{message['time']} {message['node']} {describe(message)}"
 
 
-def command_alarm(
-    command: str, alarm_id: str, config_file: Path | None, control: str | None, key_file: Path | None
-) -> None:
-    alerts = load_config(config_file).alerts
+def open_subscriber(
+    endpoints: Sequence[str],
+    alerts: Alerts,
+    key_file: Path | None = None,
+    plain: bool = False,
+    history: bool = True,
+    positions: dict[str, Position] | None = None,
+) -> Subscriber:
+    """To these endpoints or, without any, to the node that `alerts` describes."""
     try:
-        request(command, control or _from_here(alerts.control), _key(key_file, alerts), id=alarm_id)
-    except (TimeoutError, RefusedError, zmq.ZMQError) as error:
-        raise ShipfireError(str(error)) from None
+        return Subscriber(
+            *(endpoints or [_from_here(alerts.publish)]),
+            key=_key(key_file, alerts),
+            plain=plain or not alerts.encrypt_publish,
+            history=history,
+            positions=positions,
+        )
+    except zmq.ZMQError as error:
+        raise ShipfireError(f"{error}; an endpoint looks like tcp://host:5556") from None
 
 
 def _key(key_file: Path | None, alerts: Alerts) -> Key | None:

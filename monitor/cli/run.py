@@ -22,8 +22,6 @@ def run_daemon(config_file: Path | None, urls: list[str]) -> None:
 
     load = partial(load_setup, config_file, urls)
     setup = load()
-    if setup.config.console:
-        log.warning("this release has no console, so [console] has no effect")
     with started(setup) as daemon:
         signal.signal(signal.SIGHUP, lambda *_: daemon.chores.reload(load))
         if hung_up.is_set():

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from monitor.boxes import Box, Kind, Rgb
+from monitor.boxes import Box, Detection, Kind, Rgb
 
 
 @dataclass(frozen=True)
@@ -22,3 +22,6 @@ class Observation:
     findings: tuple[Finding, ...]
     clear_view: bool = True  # false if the picture could not have shown a fire
     rgb: Rgb | None = field(default=None, compare=False, repr=False)  # for an alarm's snapshot
+    candidates: tuple[Detection, ...] = ()  # what the network saw, for the console
+    ignored: tuple[Detection, ...] = ()  # what it saw under a mask
+    drill: bool = False

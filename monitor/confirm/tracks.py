@@ -8,6 +8,7 @@ from monitor.boxes import Detection, Kind
 from monitor.confirm.change import Patch, changed_share, cut_patch
 from monitor.confirm.close_look import Evidence
 from monitor.confirm.findings import Finding
+from monitor.confirm.tuning import Tuning
 from monitor.engine.model_file import Thresholds
 from monitor.health.faults import MAX_LOOK_GAP_S
 from monitor.video.decoder import Picture
@@ -54,6 +55,7 @@ class Track:
     convincing_s: float = 0.0
     weighted_s: float = 0.0
     confirmed: bool = False
+    verified: bool = False  # it has been confirmed, and has not been rejected for long since
     dismissed: bool = False  # by its last close look, or by sitting still
 
     def deserves_close_look(self, time_s: float) -> bool:
@@ -72,8 +74,8 @@ class Track:
 class Tracker:
     """One camera's candidates. Pure logic: time comes in with the pictures."""
 
-    def __init__(self, thresholds: Mapping[Kind, Thresholds]) -> None:
-        self._thresholds = thresholds
+    def __init__(self, thresholds: Mapping[Kind, Thresholds], tuning: Tuning) -> None:
+        self._thresholds, self.tuning = thresholds, tuning
         self._tracks: list[Track] = []
         self._looks = 0
 
@@ -93,7 +95,7 @@ class Tracker:
     def weigh(self, track: Track, candidate: Detection, evidence: Evidence) -> Finding | None:
         """Add a close look's evidence; return the finding if that confirms it."""
         rule = _RULES[candidate.kind]
-        strength = evidence.score / self._thresholds[candidate.kind].detection
+        strength = evidence.score / self._threshold(candidate.kind)
         fresh_s = max(0.0, evidence.end_s - max(evidence.start_s, track.examined_s))
         if evidence.start_s - track.examined_s > _FORGET_S:
             track.convincing_s = track.weighted_s = 0.0
@@ -103,13 +105,17 @@ class Tracker:
         track.dismissed = still or (rejected and not evidence.newcomer)
         if rejected:
             track.rejections += 1
+            track.verified &= track.rejections <= _FREE_REJECTIONS
             track.convincing_s = track.weighted_s = 0.0
             return None
         track.rejections = 0
         track.lively_s = max(track.lively_s, evidence.end_s)
         track.convincing_s += fresh_s
         track.weighted_s += fresh_s * strength
-        track.confirmed = track.convincing_s >= rule.least_s and track.weighted_s >= rule.weighted_s
+        # Verifying it in full at each renewal would leave gaps long enough to pass for a re-ignition.
+        least_s = rule.least_s if track.verified else self._verify_s(candidate.kind)
+        track.confirmed = track.convincing_s >= least_s and track.weighted_s >= rule.weighted_s
+        track.verified |= track.confirmed
         return Finding(candidate.kind, evidence.score, candidate.box, confirmed=True) if track.confirmed else None
 
     def unsettled(self, time_s: float) -> list[Finding]:
@@ -117,16 +123,22 @@ class Tracker:
         return [
             Finding(*track.detection, confirmed=False, cut_short=True)
             for track in self._tracks
-            if time_s - track.born_s <= _NEW_FOR_S
+            if time_s - track.born_s <= _NEW_FOR_S + (self.tuning.judgements[track.detection.kind].verify_s or 0)
             and time_s - track.seen_s <= MAX_LOOK_GAP_S / 2
-            and track.detection.score >= _STRONG * self._thresholds[track.detection.kind].detection
+            and track.detection.score >= _STRONG * self._threshold(track.detection.kind)
             and not (track.confirmed or track.dismissed)
         ]
+
+    def _threshold(self, kind: Kind) -> float:
+        return self._thresholds[kind].detection * self.tuning.threshold_factor(kind)
+
+    def _verify_s(self, kind: Kind) -> float:
+        return self.tuning.judgements[kind].verify_s or _RULES[kind].least_s
 
     def _sustains(self, track: Track, now_s: float) -> bool:
         """Passing headlights must not keep an old alarm alive, which would then swallow a new fire."""
         kind, score, _ = track.detection
-        likely = score >= self._thresholds[kind].detection and not track.dismissed
+        likely = score >= self._threshold(kind) and not track.dismissed
         return track.lively_s == now_s and (track.confirmed or likely)
 
     def _update(self, detection: Detection, picture: Picture, unclaimed: list[Track]) -> Track:

@@ -9,6 +9,7 @@ from monitor.confirm.close_look import examine
 from monitor.confirm.findings import Finding, Observation
 from monitor.confirm.obscuration import ObscurationWatch
 from monitor.confirm.tracks import Track, Tracker
+from monitor.confirm.tuning import Tuning
 from monitor.engine.engine import Detect
 from monitor.engine.model_file import Thresholds
 from monitor.health.faults import Fault
@@ -27,25 +28,31 @@ class Suspicion:
 class Watcher:
     """A `glance` may run while an earlier suspicion is still being looked into on another thread."""
 
-    def __init__(self, detect: Detect, thresholds: Mapping[Kind, Thresholds], fault: Fault | None = None) -> None:
+    def __init__(
+        self, detect: Detect, thresholds: Mapping[Kind, Thresholds], tuning: Tuning, fault: Fault | None = None
+    ) -> None:
         self.health = PictureHealth(fault)
         self._detect = detect
-        self._tracker = Tracker(thresholds)
+        self._tracker = Tracker(thresholds, tuning)
         self._obscuration = ObscurationWatch()
         self._lock = threading.Lock()
         self._blank = True
         self._latest: Picture | None = None  # kept only while something in it is unsettled
 
+    def retune(self, tuning: Tuning) -> None:
+        self._tracker.tuning = tuning
+
     def glance(self, look: Look) -> tuple[Observation, Suspicion | None]:
         picture = look.picture
-        findings, suspects = self._follow(picture)
+        candidates, ignored = self._see(picture)
+        findings, suspects = self._follow(picture, candidates)
         if veil := self._obscuration.update(picture):
             findings.append(veil)
         self.health.update(picture)
         was_blank, self._blank = self._blank, self.health.problem in BLANK
         blinded = self._blank and not was_blank
         clear_view = not (veil or self.health.problem or self.health.fault)
-        observation = Observation(picture.time_s, tuple(findings), clear_view, picture.rgb)
+        observation = Observation(picture.time_s, tuple(findings), clear_view, picture.rgb, candidates, ignored)
         return observation, Suspicion(look, suspects, blinded) if suspects or blinded else None
 
     def look_closer(self, suspicion: Suspicion) -> list[Observation]:
@@ -60,15 +67,22 @@ class Watcher:
         seen = list(pictures)
         while seen and problem_in(seen[-1].rgb) in BLANK:
             seen.pop()
-        findings = self._examine(self._follow(seen[-1])[1], seen) if seen else []
+        findings = self._examine(self._follow(seen[-1], self._see(seen[-1])[0])[1], seen) if seen else []
         if (last := seen[-1] if seen else self._latest) is None:
             return []
         with self._lock:
             findings += self._tracker.unsettled(last.time_s)
         return [Observation(last.time_s, tuple(findings), clear_view=False, rgb=last.rgb)] if findings else []
 
-    def _follow(self, picture: Picture) -> tuple[list[Finding], dict[Track, Detection]]:
+    def _see(self, picture: Picture) -> tuple[tuple[Detection, ...], tuple[Detection, ...]]:
+        """What counts, and what is masked."""
         [detections] = self._detect([picture.rgb])
+        ignored = tuple(filter(self._tracker.tuning.ignores, detections))
+        return tuple(each for each in detections if each not in ignored), ignored
+
+    def _follow(
+        self, picture: Picture, detections: Sequence[Detection]
+    ) -> tuple[list[Finding], dict[Track, Detection]]:
         with self._lock:
             findings, suspects = self._tracker.follow(picture, detections)
             if not self._tracker.unsettled(picture.time_s):

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from monitor.config import BackendChoice
+from monitor.config import BackendChoice, EngineSettings
 from monitor.engine.backends import Backend, OnnxRuntime, OpenVino, import_onnxruntime
 from monitor.engine.engine import Engine, letterbox
 from monitor.engine.model_file import ModelFile, read_model
@@ -20,15 +20,25 @@ _MAX_SCORE_DIFFERENCE = 0.05
 
 def load_engine(path: Path, choice: BackendChoice = "auto") -> Engine:
     """For commands with a person waiting, who would rather hear that the GPU they asked for is unusable."""
-    model = read_model(path)
-    if wants_gpu(choice):
+    engine, gpu_trouble = start_best(read_model(path), EngineSettings.model_construct(model=path, backend=choice))
+    if gpu_trouble and choice == "cuda":
+        raise ShipfireError(gpu_trouble)
+    if gpu_trouble:
+        log.warning("the CPU works instead, since %s", gpu_trouble)
+    return engine
+
+
+def start_best(
+    model: ModelFile, settings: EngineSettings, warm: bool = False, cache_dir: Path | None = None
+) -> tuple[Engine, str | None]:
+    """On the GPU if that is wanted and works; else on the CPU, with what was wrong with the GPU."""
+    trouble = None
+    if wants_gpu(settings.backend):
         try:
-            return start_engine(model, path, "cuda")
+            return start_engine(model, settings.model, "cuda", warm), None
         except ShipfireError as error:
-            if choice == "cuda":
-                raise
-            log.warning("the CPU works instead, since %s", error)
-    return start_engine(model, path, cpu_choice(choice))
+            trouble = str(error)
+    return start_engine(model, settings.model, cpu_choice(settings.backend), warm, cache_dir), trouble
 
 
 def wants_gpu(choice: BackendChoice) -> bool:

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from monitor.boxes import Detection, Kind, Rgb
 from monitor.config import EngineSettings
-from monitor.engine.choose import cpu_choice, start_engine, wants_gpu
+from monitor.engine.choose import cpu_choice, start_best, start_engine, wants_gpu
 from monitor.engine.engine import Engine
 from monitor.engine.model_file import ModelFile, Thresholds, read_model
 from monitor.errors import ShipfireError, one_line
@@ -41,6 +41,10 @@ class EngineKeeper:
         self._gpu_tried_s = time.monotonic()
         self._changing = threading.Lock()
         self._use(_start(settings, read_model(settings.model), cache_dir))
+
+    @property
+    def name(self) -> str:
+        return f"{self._running.model.manifest.name} on {self._running.engine.backend.name}"
 
     def load(self, settings: EngineSettings) -> None:
         """Raises ShipfireError and keeps the present engine if the new one does not start."""
@@ -88,11 +92,4 @@ class EngineKeeper:
 
 
 def _start(settings: EngineSettings, model: ModelFile, cache_dir: Path) -> _Running:
-    trouble = None
-    if wants_gpu(settings.backend):
-        try:
-            return _Running(settings, model, start_engine(model, settings.model, "cuda", warm=True), None)
-        except ShipfireError as error:
-            trouble = str(error)
-    engine = start_engine(model, settings.model, cpu_choice(settings.backend), warm=True, cache_dir=cache_dir)
-    return _Running(settings, model, engine, trouble)
+    return _Running(settings, model, *start_best(model, settings, warm=True, cache_dir=cache_dir))

@@ -15,7 +15,7 @@ from monitor.scaling import resize
 from monitor.video.decoder import Picture
 
 BLANK = ("covered", "too_dark", "glare")
-_DETAILS = {
+DETAILS = {
     "frozen": "the same picture keeps arriving; restart the camera or its encoder",
     "covered": "the picture shows no detail; the lens is covered, or fog or smoke hides everything",
     "too_dark": "nothing in view is lit, so smoke would not be seen",
@@ -62,7 +62,7 @@ class PictureHealth:
         changed = self.fault is None or self.fault.kind not in problems
         if self.problem and lasted and changed and problems.total() >= _BAD_SHARE * len(self._recent):
             kind = problems.most_common(1)[0][0]
-            self.fault = Fault(kind, _DETAILS[kind])
+            self.fault = Fault(kind, DETAILS[kind])
 
 
 def problem_in(rgb: Rgb) -> str | None:

@@ -8,18 +8,21 @@ from functools import partial
 
 from monitor.boxes import Kind
 from monitor.confirm.findings import Observation
+from monitor.confirm.tuning import Tuning
 from monitor.confirm.watcher import Suspicion, Watcher
 from monitor.engine.engine import Detect
 from monitor.engine.model_file import Thresholds
 from monitor.errors import ShipfireError
 from monitor.health.faults import PICTURE_FAULTS, STREAM_FAULTS, Fault
 from monitor.health.stream import StreamHealth
+from monitor.live.drill import Drill, for_two
+from monitor.live.glimpse import Glimpse, glimpse_of
 from monitor.live.metrics import Metrics, Rate
 from monitor.live.receiver import Receiver
 from monitor.live.setup import CameraSpec
 from monitor.live.turns import Turn
 from monitor.video.decoder import Picture
-from monitor.video.looks import Viewer
+from monitor.video.looks import Look, Viewer
 from monitor.video.packets import Packet
 from monitor.video.ring import PacketRing
 
@@ -47,22 +50,40 @@ class Camera:
         stream_fault, picture_fault = (
             next((fault for fault in listed if fault.kind in kinds), None) for kinds in (STREAM_FAULTS, PICTURE_FAULTS)
         )
-        self._health = StreamHealth(time.monotonic(), fault=stream_fault)
-        self._watcher = Watcher(shared.detect, shared.thresholds, picture_fault)
+        self.health = StreamHealth(time.monotonic(), fault=stream_fault)
+        self._watcher = Watcher(shared.detect, shared.thresholds, spec.tuning, picture_fault)
+        self.tuning, self.fps = spec.tuning, 0.0
+        self.glimpse: Glimpse | None = None
+        self.drill: Drill | None = None
+        self._drill_turn = Turn(shared.close_looks)
         # A blinded camera's last seconds have their own turn, so that no later suspicion takes their place.
         self._glance_turn, self._close_turn, self._blinded_turn = map(Turn, (shared.glances, *[shared.close_looks] * 2))
         self._newest: tuple[Viewer, Packet] | None = None
-        self._received = self._analysed = 0
+        self._received = self.analysed = 0
         self._rates = Rate(), Rate()
         metrics = shared.metrics
         for counter in (metrics.received, metrics.analysed, metrics.skipped, metrics.dropped, metrics.close_looks):
             counter.labels(self.name)
-        ended = partial(setattr, self._health, "cause")
+        ended = partial(setattr, self.health, "cause")
         self.receiver = Receiver(spec, self._consume, ended, metrics.reconnects.labels(self.name).inc)
+
+    @property
+    def picture_problem(self) -> str | None:
+        """Of the latest picture; it becomes a fault only if it lasts."""
+        return self._watcher.health.problem
+
+    def retune(self, tuning: Tuning) -> None:
+        self.tuning = tuning
+        self._watcher.retune(tuning)
+        self._metrics.masked.labels(self.name).set(tuning.most_masked_share)
+
+    def start_drill(self, kind: Kind, now_s: float) -> Drill:
+        self.drill = Drill(kind, self._shared.detect, self._shared.thresholds, self.tuning, now_s)
+        return self.drill
 
     def check(self, now_s: float) -> list[Fault]:
         """Judge the camera's health, act on it, and bring its gauges up to date."""
-        health, metrics = self._health, self._metrics
+        health, metrics = self.health, self._metrics
         # A quiet camera may never have the close look that would show them working again.
         recent = (turn.failure for turn in (self._close_turn, self._blinded_turn) if now_s - turn.failed_s < _SHOWN_S)
         was_lost = health.lost
@@ -75,22 +96,23 @@ class Camera:
         self.receiver = self.receiver.unstuck(now_s)
         metrics.up.labels(self.name).set(health.looked_s is not None and not health.lost)
         metrics.age.labels(self.name).set(health.look_age_s(now_s))
-        metrics.camera_fps.labels(self.name).set(self._rates[0].update(now_s, self._received))
-        metrics.analysed_fps.labels(self.name).set(self._rates[1].update(now_s, self._analysed))
+        self.fps = self._rates[0].update(now_s, self._received)
+        metrics.camera_fps.labels(self.name).set(self.fps)
+        metrics.analysed_fps.labels(self.name).set(self._rates[1].update(now_s, self.analysed))
         return [each for each in (fault, self._watcher.health.fault) if each]
 
     def longest_job_s(self, now_s: float) -> float:
-        turns = (self._glance_turn, self._close_turn, self._blinded_turn)
+        turns = (self._glance_turn, self._close_turn, self._blinded_turn, self._drill_turn)
         return max(now_s - (turn.running_since_s or now_s) for turn in turns)
 
     def failing_s(self, now_s: float) -> float | None:
         """For how long every glance has raised an error; None without video to glance at."""
-        if self._health.lost:
+        if self.health.lost:
             return None
         return now_s - self._glance_turn.failing_since_s if self._glance_turn.failure else 0.0
 
     def _consume(self, packets: Iterator[Packet]) -> None:
-        health, viewer = self._health, Viewer(self.ring, self.spec.look_interval_s)
+        health, viewer = self.health, Viewer(self.ring, self.spec.look_interval_s)
         received, skipped = (counter.labels(self.name) for counter in (self._metrics.received, self._metrics.skipped))
         for packet in packets:
             health.received(packet.time_s, first=packet.number == 0)
@@ -108,7 +130,7 @@ class Camera:
                 raise ShipfireError(f"{self.spec.source.label}: its packets give no usable picture")
 
     def _glance(self, viewer: Viewer, packet: Packet) -> None:
-        health, metrics = self._health, self._metrics
+        health, metrics = self.health, self._metrics
         look = None
         try:
             with metrics.stage.labels("decode").time():
@@ -117,19 +139,29 @@ class Camera:
             health.undecodable = look is None
         if look is None:
             return
+        if drill := self.drill:
+            look = for_two(look)
         with metrics.stage.labels("glance").time():
             observation, suspicion = self._watcher.glance(look)
+        self.glimpse = glimpse_of(look.picture.rgb, observation)
         now_s = time.monotonic()
         if health.looked_s is not None:
             metrics.look_gap.labels(self.name).observe(now_s - health.looked_s)
         health.looked_s = now_s
-        self._analysed += 1
+        self.analysed += 1
         metrics.analysed.labels(self.name).inc()
         metrics.frame_age.observe(now_s - packet.time_s)
         self._shared.report(self.name, observation)
         if suspicion:
             turn = self._blinded_turn if suspicion.blinded else self._close_turn
             turn.offer(partial(self._look_closer, suspicion))
+        if drill:
+            self._drill_turn.offer(partial(self._rehearse, drill, look))
+
+    def _rehearse(self, drill: Drill, look: Look) -> None:
+        for observation in drill.judge(look):
+            if self.drill is drill:
+                self._shared.report(self.name, observation)
 
     def _look_closer(self, suspicion: Suspicion) -> None:
         self._metrics.close_looks.labels(self.name).inc()

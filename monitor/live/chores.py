@@ -4,8 +4,9 @@ import gc
 import logging
 import threading
 import time
-from collections.abc import Callable, Container, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Container, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from queue import Empty, SimpleQueue
 
 from monitor.config import Config
@@ -14,13 +15,23 @@ from monitor.errors import ShipfireError
 from monitor.health.faults import Fault
 from monitor.live.setup import Setup
 from monitor.store.evidence import evidence_dir
+from monitor.store.ordinary import keep_ordinary
 from monitor.store.retention import disk_fault, prune
 
 log = logging.getLogger(__name__)
 
 _EVERY_S = 5.0
 _PRUNE_EVERY_S = 60.0
-_FIXED_UNTIL_RESTART = ("node", "state_dir", "alerts", "metrics")
+_FIXED_UNTIL_RESTART = ("node", "state_dir", "alerts", "metrics", "console")
+
+
+@dataclass(frozen=True)
+class Errands:
+    """What the chores need from the daemon."""
+
+    apply: Callable[[Setup], None]
+    spared: Callable[[], Container[str]]
+    ordinary: Callable[[], Mapping[str, Callable[[], bytes]]]
 
 
 class Chores:
@@ -39,20 +50,20 @@ class Chores:
         self._reloads.put(load)
 
     @contextmanager
-    def running(self, apply: Callable[[Setup], None], spared: Callable[[], Container[str]]) -> Iterator[None]:
+    def running(self, errands: Errands) -> Iterator[None]:
         self._check_disk()
-        threading.Thread(target=self._serve, args=(apply, spared), name="chores", daemon=True).start()
+        threading.Thread(target=self._serve, args=(errands,), name="chores", daemon=True).start()
         try:
             yield
         finally:
             self._reloads.put(None)
 
-    def _serve(self, apply: Callable[[Setup], None], spared: Callable[[], Container[str]]) -> None:
+    def _serve(self, errands: Errands) -> None:
         while True:
             try:
                 if (load := self._reloads.get(timeout=_EVERY_S)) is None:
                     return
-                self._reload(load, apply)
+                self._reload(load, errands.apply)
             except Empty:
                 pass
             now_s = time.monotonic()
@@ -61,10 +72,17 @@ class Chores:
             if now_s - self._pruned_s >= _PRUNE_EVERY_S:
                 self._pruned_s = now_s
                 gc.collect()  # a closed PyAV container is a cycle whose native memory the collector overlooks
-                try:
-                    prune(evidence_dir(self._config.state_dir), self._config.evidence, time.time(), spared())
-                except (OSError, ShipfireError) as error:
-                    log.warning("old evidence was not removed: %s", error)
+                self._keep_house(errands)
+
+    def _keep_house(self, errands: Errands) -> None:
+        state_dir, limits = self._config.state_dir, self._config.evidence
+        try:
+            prune(evidence_dir(state_dir), limits, time.time(), errands.spared())
+        except (OSError, ShipfireError) as error:
+            log.warning("old evidence was not removed: %s", error)
+        with suppress(OSError, ShipfireError):  # the journal's fault names a sick disk
+            jpegs = errands.ordinary() if limits.ordinary_pictures else {}
+            keep_ordinary(state_dir, jpegs, time.time(), limits.keep_days)
 
     def _check_disk(self) -> None:
         try:

@@ -1,12 +1,15 @@
 """The cameras being watched, which a reload may change."""
 
+import difflib
 import logging
 import time
 from collections.abc import Callable, Sequence
 
+from monitor.errors import ShipfireError
 from monitor.health.faults import Fault
 from monitor.live.camera import Camera, Shared
-from monitor.live.setup import CameraSpec
+from monitor.live.setup import CameraSpec, with_drawn
+from monitor.store.masks import DrawnMasks
 
 log = logging.getLogger(__name__)
 
@@ -14,9 +17,9 @@ _JOIN_S = 0.5
 
 
 class Fleet:
-    def __init__(self, shared: Shared) -> None:
+    def __init__(self, shared: Shared, masks: DrawnMasks) -> None:
         self.cameras: dict[str, Camera] = {}
-        self._shared = shared
+        self._shared, self._masks = shared, masks
 
     def watch(self, specs: Sequence[CameraSpec], listed: Callable[[str], list[Fault]]) -> None:
         """Cameras whose spec is unchanged keep streaming."""
@@ -31,6 +34,19 @@ class Fleet:
             if spec.name not in self.cameras:
                 self.cameras[spec.name] = Camera(spec, self._shared, listed(spec.name))
                 log.info("watching %s (%s)", spec.name, spec.source.label)
+            self.cameras[spec.name].spec = spec
+        self.cameras = {spec.name: self.cameras[spec.name] for spec in specs}  # the config's order is the wall's
+        self.retune()
+
+    def retune(self) -> None:
+        for name, camera in self.cameras.items():
+            camera.retune(with_drawn(camera.spec.tuning, self._masks, name))
+
+    def named(self, name: str) -> Camera:
+        if name not in self.cameras:
+            [nearest] = difflib.get_close_matches(name, self.cameras, n=1, cutoff=0)
+            raise ShipfireError(f"no camera is named {name!r}; the nearest name is {nearest!r}")
+        return self.cameras[name]
 
     def stalled_s(self, now_s: float) -> float:
         """For how long one job has been running, or all cameras that have video have been failing."""

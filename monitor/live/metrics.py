@@ -15,9 +15,10 @@ from prometheus_client import (
 )
 
 from monitor.boxes import KINDS
+from monitor.client import Message
 from monitor.config import host_and_port
 from monitor.errors import ShipfireError
-from monitor.health.faults import NODE, NODE_FAULTS, PICTURE_FAULTS, STREAM_FAULTS
+from monitor.health.faults import INHIBITED, NODE, NODE_FAULTS, PICTURE_FAULTS, STREAM_FAULTS
 
 _LATENCY_S = (0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1, 2, 5)
 _RATE_WINDOW_S = 10.0
@@ -45,12 +46,16 @@ class Metrics:
         self.close_looks = counter("close_looks", "Close looks at a candidate.", "camera")
         self.reconnects = counter("reconnects", "Connection attempts after the first.", "camera")
         self.alarms = counter("alarms", "Alarms raised.", "camera", "kind")
+        self.drills = counter("drills", "Alarms raised by drills.", "camera", "kind")
         self.faults = counter("faults", "Faults raised.", "camera", "kind")
         self.camera_fps = gauge("camera_fps", "Frames received per second, over 10 s.", "camera")
         self.analysed_fps = gauge("analysed_fps", "Frames analysed per second, over 10 s.", "camera")
         self.up = gauge("camera_up", "1 while the camera gives usable pictures.", "camera")
         self.age = gauge("last_analysis_age_seconds", "Time since the last look ended.", "camera")
         self.alarms_active = gauge("alarms_active", "Alarms on the list.", "camera", "kind")
+        self.drills_active = gauge("drills_active", "Drills' alarms on the list.", "camera", "kind")
+        self.inhibit_left = gauge("inhibit_remaining_seconds", "Time until the camera can alarm again.", "camera")
+        self.masked = gauge("masked_ratio", "The share of the picture under masks.", "camera")
         self.faults_active = gauge("faults_active", "Faults on the list.", "camera", "kind")
         self.engine = gauge("engine_info", "The back end and model that really run.", "backend", "model")
         self.look_gap = histogram("look_gap_seconds", "Time between looks.", (0.5, 1, 2, 2.25, 2.5, 3, 5), "camera")
@@ -62,15 +67,25 @@ class Metrics:
         self.engine.clear()
         self.engine.labels(backend, model).set(1)
 
-    def show_listed(self, camera: str, kinds: Iterable[str]) -> None:
-        listed = list(kinds)
-        for kind in NODE_FAULTS if camera == NODE else (*KINDS, *STREAM_FAULTS, *PICTURE_FAULTS):
-            raised, active = (self.alarms, self.alarms_active) if kind in KINDS else (self.faults, self.faults_active)
+    def count_raised(self, message: Message) -> None:
+        raised, _ = self._series(message["kind"], message["drill"])
+        raised.labels(message["camera"], message["kind"]).inc()
+
+    def show_listed(self, camera: str, active: Iterable[Message]) -> None:
+        listed = [(message["kind"], message["drill"]) for message in active if message["camera"] == camera]
+        kinds = NODE_FAULTS if camera == NODE else (*KINDS, *STREAM_FAULTS, *PICTURE_FAULTS, INHIBITED)
+        for kind, drill in [(kind, False) for kind in kinds] + [(kind, True) for kind in kinds if kind in KINDS]:
+            raised, gauge = self._series(kind, drill)
             raised.labels(camera, kind)  # a series must exist at 0 for its first rise to show
-            active.labels(camera, kind).set(listed.count(kind))
+            gauge.labels(camera, kind).set(listed.count((kind, drill)))
+
+    def _series(self, kind: str, drill: bool) -> tuple[Counter, Gauge]:
+        if kind not in KINDS:
+            return self.faults, self.faults_active
+        return (self.drills, self.drills_active) if drill else (self.alarms, self.alarms_active)
 
     def forget_camera(self, camera: str) -> None:
-        for gauge in (self.camera_fps, self.analysed_fps, self.up, self.age):
+        for gauge in (self.camera_fps, self.analysed_fps, self.up, self.age, self.inhibit_left, self.masked):
             gauge.remove(camera)
 
     def observe_batch(self, size: int, took_s: float) -> None:

@@ -12,7 +12,7 @@ from zmq.auth.thread import ThreadAuthenticator
 from monitor.client import Key
 from monitor.config import Alerts
 from monitor.errors import ShipfireError
-from monitor.keys import read_key
+from monitor.keys import read_node_key
 
 _LINGER_MS = 500
 
@@ -40,9 +40,7 @@ class _AllowList:
 @contextmanager
 def bound(alerts: Alerts) -> Iterator[tuple[Publisher, "zmq.Socket[bytes]"]]:
     """The alert socket and the control socket."""
-    key = read_key(alerts.key_file) if alerts.key_file else None
-    if key and key.node != key.public:
-        raise ShipfireError(f"alerts.key_file {alerts.key_file} is a client's key; give node.key")
+    key = read_node_key(alerts)
     with ExitStack() as stack:
         context = stack.enter_context(zmq.Context[zmq.Socket[bytes]]())
         if key:  # it outlives the sockets, since CURVE with no authenticator admits any client

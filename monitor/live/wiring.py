@@ -1,8 +1,8 @@
 """The daemon, wired together.
 
 camera ─ packets ─ ring ─ decode ─ batch ─ engine ─ confirm ─ alarms ─ journal ─┬ ZeroMQ
-                    ├──────────── close look ─────────┘         │               └ metrics
-                    └──────────── evidence ─────────────────────┘
+                    ├──────────── close look ─────────┘         │               ├ metrics
+                    └──────────── evidence ─────────────────────┘               └ console
 """
 
 import logging
@@ -10,11 +10,13 @@ import os
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager
+from functools import partial
 
+from monitor.console.server import serving_console
 from monitor.engine.batcher import Batcher
 from monitor.engine.keeper import EngineKeeper
 from monitor.live.camera import Shared
-from monitor.live.chores import Chores
+from monitor.live.chores import Chores, Errands
 from monitor.live.control import serving
 from monitor.live.daemon import Daemon
 from monitor.live.fleet import Fleet
@@ -53,13 +55,15 @@ def started(setup: Setup, drill: bool = False) -> Iterator[Daemon]:
         for pool in pools:
             stack.callback(pool.shutdown, cancel_futures=True)
         shared = Shared(batcher.detect, engine.thresholds, *pools, metrics, daemon.report)
-        daemon.fleet = stack.enter_context(closing(Fleet(shared)))
+        daemon.fleet = stack.enter_context(closing(Fleet(shared, daemon.masks)))
         daemon.watch(setup.cameras)
 
         def apply(reloaded: Setup) -> None:
             daemon.post(lambda: daemon.watch(reloaded.cameras))
 
-        stack.enter_context(chores.running(apply, spared=lambda: daemon.ask(daemon.ids_in_use)))
+        errands = Errands(apply, partial(daemon.ask, daemon.ids_in_use), partial(daemon.ask, daemon.ordinary_pictures))
+        stack.enter_context(chores.running(errands))
+        daemon.console_url = stack.enter_context(serving_console(config, daemon))
         stack.enter_context(serving(control, daemon))
         addresses = publisher.endpoint, publisher.control["control"], server.server_port
         log.info("alerts on %s, control on %s, metrics on port %d", *addresses)

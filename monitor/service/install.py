@@ -1,4 +1,4 @@
-"""Setting shipfire up as a systemd service."""
+"""Setting shipfire up as systemd services."""
 
 import os
 import re
@@ -9,7 +9,7 @@ from pathlib import Path
 from monitor.errors import ShipfireError
 
 _HERE = Path(__file__).parent
-_UNIT = "etc/systemd/system/shipfire.service"
+_UNITS = ("shipfire.service", "shipfire-bridge.service")
 _CONFIG = "etc/shipfire/shipfire.toml"
 _ACCOUNT = 'u shipfire - "shipfire fire and smoke alarm" /var/lib/shipfire\n'
 _PERMISSIONS = f"d /etc/shipfire 2750 root shipfire\nz /{_CONFIG} 0640 root shipfire\n"
@@ -26,7 +26,8 @@ def install(root: Path | None) -> None:
     if root is None:
         _check_reachable()
     folder = root or Path("/")
-    files = {_UNIT: _unit(), "etc/sysusers.d/shipfire.conf": _ACCOUNT, "etc/tmpfiles.d/shipfire.conf": _PERMISSIONS}
+    files = {f"etc/systemd/system/{name}": _unit(name) for name in _UNITS}
+    files |= {"etc/sysusers.d/shipfire.conf": _ACCOUNT, "etc/tmpfiles.d/shipfire.conf": _PERMISSIONS}
     try:
         if (folder / _CONFIG).exists():
             print(f"kept {folder / _CONFIG}")
@@ -44,15 +45,15 @@ def install(root: Path | None) -> None:
         raise ShipfireError(f"{error.filename}: {error.strerror}{advice}") from None
     except subprocess.CalledProcessError as error:
         raise ShipfireError(f"`{' '.join(error.cmd)}` failed; is systemd running?") from None
-    print(f"Add the cameras to /{_CONFIG}, then: systemctl enable --now shipfire")
+    print(f"Add the cameras to /{_CONFIG}, then: systemctl enable --now shipfire (and, for NMEA, shipfire-bridge)")
 
 
-def _unit() -> str:
+def _unit(name: str) -> str:
     if re.search(r"""['"\\\n]""", sys.executable):
         raise ShipfireError(f"systemd cannot start {sys.executable!r}; install shipfire in /opt/shipfire")
     # -P, or a folder named `monitor` in the working directory would be run instead.
     command = f'"{sys.executable.replace("%", "%%")}" -P -m monitor'
-    return (_HERE / "shipfire.service").read_text().replace("/opt/shipfire/bin/shipfire", command)
+    return (_HERE / name).read_text().replace("/opt/shipfire/bin/shipfire", command)
 
 
 def _check_reachable() -> None:

@@ -1,8 +1,10 @@
 """Copying packets into video files without re-encoding."""
 
+import io
 from collections.abc import Sequence
+from contextlib import suppress
 from fractions import Fraction
-from itertools import groupby
+from itertools import accumulate, groupby
 from pathlib import Path
 
 import av
@@ -26,6 +28,27 @@ def from_keyframe(packets: Sequence[Packet], since_s: float) -> list[Packet]:
         if connection[-1].time_s >= since_s:
             needed += connection[(early[-1:] or keyframes or [0])[0] :]
     return needed
+
+
+def as_mp4(path: Path) -> bytes:
+    """A clip, perhaps still growing, repacked for browsers."""
+    packed, packets = io.BytesIO(), []
+    with av.open(path) as source, av.open(packed, "w", "mp4") as sink:
+        original = source.streams.video[0]
+        stream = sink.add_stream_from_template(original, opaque=True)
+        if original.codec_context.name == "hevc":
+            stream.codec_context.codec_tag = "hvc1"  # the only form Safari plays
+        with suppress(av.FFmpegError):
+            for packet in source.demux(original):
+                packets += [packet] * (packet.pts is not None)
+        # MP4 wants decoding times that rise and never pass their frame's showing time.
+        shown = [packet.pts or 0 for packet in packets]
+        rising = list(accumulate(sorted(shown), lambda before, time: max(before + 1, time)))
+        lead = max((decoded - time for decoded, time in zip(rising, shown, strict=True)), default=0)
+        for packet, decoded in zip(packets, rising, strict=True):
+            packet.dts, packet.stream = decoded - lead, stream
+            sink.mux(packet)
+    return packed.getvalue()
 
 
 class Clip:

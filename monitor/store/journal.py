@@ -132,6 +132,13 @@ class Journal:
                 else:
                     log.warning("%s: a damaged message is left out", self.path)
 
+    def latest(self, before: int, limit: int) -> tuple[list[Message], int | None]:
+        """Newest first, from rows before that one; and the row to go on before, if there may be more."""
+        query = f"SELECT rowid, body FROM messages WHERE rowid < ? AND {_INTACT} ORDER BY rowid DESC LIMIT ?"
+        with self._connection() as database:
+            rows = database.execute(query, (before, limit)).fetchall()
+        return [json.loads(body) for _, body in rows], rows[-1][0] if len(rows) == limit else None
+
     @contextmanager
     def _connection(self, mode: str = "rw") -> Iterator[sqlite3.Connection]:
         with closing(sqlite3.connect(f"{self.path.absolute().as_uri()}?mode={mode}", uri=True)) as database:

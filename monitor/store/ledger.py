@@ -26,8 +26,8 @@ class Ledger:
     """
 
     def __init__(self, state_dir: Path, node: str, drill: bool = False) -> None:
-        self._journal = Journal(state_dir)
-        self.writer = JournalWriter(self._journal)
+        self.journal = Journal(state_dir)
+        self.writer = JournalWriter(self.journal)
         stored = self.writer.load()
         epoch, seq = next(reversed(stored.ends.items()), (None, 0))
         self.log = MessageLog(node, drill, epoch if stored.proven else None, seq, stored.active)
@@ -55,7 +55,7 @@ class Ledger:
             since, room = min(after.get(epoch, 0), end), limit - len(bodies)
             found: dict[int, str] = {}
             with suppress(*TROUBLE):  # the subscriber sees the hole in `seq`
-                found = self._journal.stretch(epoch, since, end, room) if since < end else {}
+                found = self.journal.stretch(epoch, since, end, room) if since < end else {}
             found |= {m["seq"]: json.dumps(m) for m in unwritten if m["epoch"] == epoch and since < m["seq"] <= end}
             bodies += [found[seq] for seq in sorted(found)[:room]]
             if len(bodies) == limit:
@@ -68,7 +68,7 @@ class Ledger:
             self.writer.submit(message and message.copy(), {log.epoch: log.seq}, True, log.active)
             if not self.writer.wait(wait_s):
                 cause = self.writer.failure or f"a write took over {wait_s:g} s"
-                self._fault = Fault("journal_failed", f"{self._journal.path}: {cause}; a restart would lose messages")
+                self._fault = Fault("journal_failed", f"{self.journal.path}: {cause}; a restart would lose messages")
                 relapse = time.monotonic() - self._failed_s < self._distrust_s + _DISTRUST_S[1]
                 self._distrust_s = min(2 * self._distrust_s, _DISTRUST_S[1]) if relapse else _DISTRUST_S[0]
                 self._failed_s = time.monotonic()

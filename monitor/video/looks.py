@@ -30,6 +30,10 @@ class Viewer:
         self._decoder: Decoder | None = None
         self._recent: list[Frame] = []
 
+    @property
+    def decoding_between_keyframes(self) -> bool:
+        return self._decoder is not None
+
     def receive(self, packet: Packet) -> bool:
         """Store the packet; true if it is due for a look."""
         self._ring.append(packet)

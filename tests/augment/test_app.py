@@ -2,7 +2,6 @@
 
 import os
 import re
-import shutil
 import subprocess
 import sys
 import urllib.error
@@ -12,7 +11,7 @@ from types import SimpleNamespace
 
 import psutil
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from augment.app.studio import Order, Studio
 from augment.blending.remover import Remover
@@ -21,8 +20,6 @@ from augment.blending.sources import Inputs
 from augment.job import Job
 from monitor.errors import ShipfireError
 from tests.augment import samples
-
-expect.set_options(timeout=30_000)
 
 
 @pytest.fixture(scope="module")
@@ -38,13 +35,6 @@ def app(tmp_path_factory):
             )
         finally:
             process.terminate()
-
-
-@pytest.fixture(scope="module")
-def browser():
-    chromium = shutil.which("chromium") or pytest.skip("chromium is not on the PATH")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium, args=["--disable-gpu", "--disable-quic"])
 
 
 @pytest.fixture

@@ -4,6 +4,9 @@ from contextlib import ExitStack
 import pytest
 
 from benchmarks.rig.footage import encode
+from benchmarks.rig.node import node
+from benchmarks.rig.rtsp import camera, rtsp_server
+from monitor.client import Subscriber, request
 from monitor.simulate.deck import DeckScene
 
 
@@ -48,3 +51,21 @@ class Inbox:
 @pytest.fixture
 def inbox():
     return Inbox
+
+
+@pytest.fixture
+def ship(tmp_path, rig, deck_video):
+    """Starts RTSP cameras, each given as what burns on it, and a daemon that has looked at them all."""
+
+    def start(cameras, more=None, **settings):
+        server = rig(rtsp_server())
+        for burning in set(cameras.values()):
+            rig(camera(deck_video(burning), f"{server}/{burning}"))
+        tables = {name: {"url": f"{server}/{burning}", **settings.get(name, {})} for name, burning in cameras.items()}
+        daemon = rig(node(tmp_path, tables, more))
+        daemon.tables, daemon.heard = tables, Inbox(rig(Subscriber(daemon.publish)))
+        daemon.ask = lambda command, **fields: request(command, daemon.control, timeout_s=60, **fields)
+        daemon.heard.until(lambda: all(each["looks"] for each in daemon.ask("status")["cameras"]))
+        return daemon
+
+    return start

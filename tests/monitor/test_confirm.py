@@ -10,8 +10,10 @@ from hypothesis import strategies as st
 
 from benchmarks.rig.footage import held_at_sea
 from monitor.boxes import KINDS, Box, Detection
+from monitor.config import Judgement, Mask
 from monitor.confirm.change import changed_share, cut_patch
 from monitor.confirm.obscuration import ObscurationWatch
+from monitor.confirm.tuning import Tuning
 from monitor.confirm.watcher import Watcher
 from monitor.engine.model_file import Thresholds
 from monitor.simulate.deck import DeckScene
@@ -37,9 +39,12 @@ def warm_things(pictures):
     return found
 
 
-def watch(rgbs, detect=warm_things, every=2 * FPS):
+def watch(rgbs, detect=warm_things, every=2 * FPS, tuning=None):
     """The times and findings that would raise an alarm, the number of close looks, and the watcher."""
-    watcher, pictures = Watcher(detect, THRESHOLDS), [Picture(n / FPS, rgb) for n, rgb in enumerate(rgbs)]
+    watcher, pictures = (
+        Watcher(detect, THRESHOLDS, tuning or Tuning()),
+        [Picture(n / FPS, rgb) for n, rgb in enumerate(rgbs)],
+    )
     raised, close_looks = [], 0
     for number in range(0, len(pictures), every):
         history = pictures[max(0, number - 2 * FPS) : number]
@@ -67,6 +72,40 @@ def test_a_flame_beside_a_lamp_is_confirmed_in_seconds(every):
     assert 10 < raised[0][0] <= 16
     assert all(finding.box.x0 > 0.36 for _, finding in raised)
     assert close_looks <= 8
+
+
+def burning(seconds, onset_s=4):
+    scene = DeckScene(0, "fire", onset_s)
+    return [scene.picture(n / FPS) for n in range(seconds * FPS)]
+
+
+@pytest.mark.parametrize(
+    ("mask", "alarms"),
+    [
+        (Mask(name="range", box=(0.35, 0.35, 0.7, 0.9)), False),
+        (Mask(name="funnel", box=(0.35, 0.35, 0.7, 0.9), kinds=("smoke",)), True),
+        (Mask(name="outgrown", box=(0.35, 0.75, 0.7, 0.9)), True),
+    ],
+)
+def test_a_mask_hides_only_its_kinds_and_only_what_stays_within_it(mask, alarms):
+    assert bool(watch(burning(12), tuning=Tuning(masks=[mask]))[0]) == alarms
+
+
+def test_a_long_verification_delays_the_alarm_once():
+    tuning = Tuning(dict.fromkeys(KINDS, Judgement(verify_s=20)))
+    times = sorted({time_s for time_s, _ in watch(burning(70), tuning=tuning)[0]})
+    assert 24 <= times[0] <= 30
+    assert max(np.diff(times)) <= 4
+
+
+@pytest.mark.parametrize(("score", "alarmed"), [(0.2, ["high"]), (0.3, ["normal", "high"])])
+def test_sensitivity_decides_on_a_faint_flame(score, alarmed):
+    def faint(pictures):
+        return [[each._replace(score=score) for each in found] for found in warm_things(pictures)]
+
+    tunings = {name: Tuning(dict.fromkeys(KINDS, Judgement(sensitivity=name))) for name in ("low", "normal", "high")}
+    pictures = burning(14)
+    assert [name for name, tuning in tunings.items() if watch(pictures, faint, tuning=tuning)[0]] == alarmed
 
 
 def test_losing_the_camera_makes_no_alarm_of_a_lamp_that_was_just_switched_on():

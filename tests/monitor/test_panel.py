@@ -19,10 +19,10 @@ class Rig:
         self.log, self.messages, self.time_s = MessageLog("node"), [], 0
         self.panel = Panel(self.announce)
 
-    def see(self, *findings, seconds=2, camera="cam", clear_view=True):
+    def see(self, *findings, seconds=2, camera="cam", clear_view=True, drill=False):
         for _ in range(seconds // 2):
             self.time_s += 2
-            self.panel.observe(camera, Observation(self.time_s, findings, clear_view))
+            self.panel.observe(camera, Observation(self.time_s, findings, clear_view, drill=drill))
 
     def restart(self):
         self.time_s += 100
@@ -194,3 +194,27 @@ def test_reignition_is_a_new_alarm_even_if_mere_candidates_kept_the_old_one_from
         rig.see(fire(), seconds=10)
         rig.see(fire(confirmed=False), seconds=40)
     assert rig.events == ["fire raised"] * 3
+
+
+def test_a_drill_and_a_real_fire_in_one_place_never_merge():
+    rig = Rig()
+    rig.see(fire(), drill=True)
+    rig.see(fire())
+    rig.restart()
+    rig.see(fire(), drill=True)
+    rig.panel.end_drill("cam")
+    assert [(each["drill"], each["event"]) for each in rig.messages] == [
+        (True, "raised"),
+        (False, "raised"),
+        (True, "cleared"),
+    ]
+
+
+def test_an_acknowledged_alarm_can_still_be_called_false_and_stays_so():
+    rig = Rig()
+    rig.see(fire())
+    for false_alarm in (False, True, True, False):
+        rig.panel.acknowledge(rig.messages[0]["id"], false_alarm)
+    rig.restart()
+    rig.see(seconds=34)
+    assert [each.get("false_alarm") for each in rig.messages] == [None, None, True, True]

@@ -35,13 +35,14 @@ main()
 """
 
 
-def test_the_installed_unit_verifies_is_hardened_and_keeps_the_users_config(tmp_path, run):
+@pytest.mark.parametrize("name", ["shipfire.service", "shipfire-bridge.service"])
+def test_each_installed_unit_verifies_is_hardened_and_keeps_the_users_config(tmp_path, run, name):
     assert run("monitor", "install", "--root", tmp_path).returncode == 0
-    unit, config = tmp_path / "etc/systemd/system/shipfire.service", tmp_path / "etc/shipfire/shipfire.toml"
+    unit, config = tmp_path / "etc/systemd/system" / name, tmp_path / "etc/shipfire/shipfire.toml"
     verified = subprocess.run(["systemd-analyze", "verify", unit], capture_output=True, text=True)
     assert (verified.returncode, verified.stdout + verified.stderr) == (0, "")
     report = subprocess.check_output(["systemd-analyze", "security", "--offline=true", unit], text=True)
-    assert float(re.search(r"exposure level for shipfire.service: ([\d.]+)", report)[1]) <= 2.5
+    assert float(re.search(rf"exposure level for {name}: ([\d.]+)", report)[1]) <= 2.5
     assert not re.search(r"^(PrivateDevices|ProtectClock|DevicePolicy|Type=notify-reload)", unit.read_text(), re.M)
     assert sys.executable in unit.read_text()
     assert str(load_config(config).state_dir) == "/var/lib/shipfire"

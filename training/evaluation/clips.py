@@ -14,6 +14,7 @@ from scipy.stats import chi2
 
 from augment.labels import read_text
 from monitor.config import Config
+from monitor.confirm.tuning import Tuning
 from monitor.engine.batcher import Batcher
 from monitor.engine.engine import Engine
 from monitor.errors import ShipfireError
@@ -102,7 +103,7 @@ def play(engine: Engine, clips: Sequence[Clip]) -> list[Outcome]:
     detect, interval_s = Batcher(engine.detect).detect, 1 / Config().watch_fps
 
     def play_one(clip: Clip) -> Outcome:
-        messages = scan(local_source(clip.path), "clip", detect, engine.manifest.thresholds, interval_s, "evaluate")
+        messages = scan(local_source(clip.path), "clip", detect, engine.manifest.thresholds, interval_s, "", Tuning())
         alarms_s = sorted(time_s for time_s, message in messages if message["event"] == "raised")
         with av.open(clip.path) as container:
             return Outcome(clip, (container.duration or 0) / av.time_base, alarms_s)

@@ -43,7 +43,7 @@ class ShipFireNet(DetectionModel):
 
     def __init__(self, architecture: Architecture, pretrained: bool = False) -> None:
         if architecture.backbone == "yolov10n":
-            super().__init__("yolov10n.yaml", nc=len(CLASS_NAMES), verbose=False)
+            super().__init__("yolov10n.yaml", nc=len(CLASS_NAMES), verbose=False)  # type: ignore[no-untyped-call]
         else:
             BaseModel.__init__(self)  # DetectionModel's own constructor only parses YAML
             self._build(architecture, pretrained)

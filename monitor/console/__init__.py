@@ -1,0 +1,1 @@
+"""The watchkeeper's console: a web page served by the daemon."""
