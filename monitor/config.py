@@ -47,7 +47,10 @@ def _is_local(endpoint: str) -> bool:
 
 
 def is_loopback(host: str) -> bool:
-    return bool(re.fullmatch(r"[0-9.]+|.*:.*", host)) and ipaddress.ip_address(host).is_loopback
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return False
 
 
 def _public_key(key: str) -> str:

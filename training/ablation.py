@@ -74,10 +74,12 @@ def ablate(recipe: Recipe, run: Run, names: Sequence[str], split: str) -> str:
             log.info("training %s", name)
             train(own, replace(run, out=folder, extras=run.extras if variant.blends else (), epochs_of_train=True))
         figures = _accuracy(folder, run.dataset, recipe.picture_px, split) if chosen else " | ".join(["not run"] * 5)
-        lines.append(f"| {name} | {{}} | {figures} |")
+        lines.append(f"| {name}{' (ImageNet weights)' * own.pretrained} | {{}} | {figures} |")
     costs = {network: _cost(network) for network in dict.fromkeys(each.network for each in available.values())}
     lines[2:] = [line.format(costs[each.network]) for line, each in zip(lines[2:], available.values(), strict=True)]
-    return "\n".join(lines)
+    return "\n".join(
+        [*lines, "", f"Accuracy is on `{split}`, at thresholds picked on `val`; FPS is at {_TIMED_PX} px."]
+    )
 
 
 def _accuracy(folder: Path, dataset: Path, input_px: int, split: str) -> str:

@@ -64,6 +64,7 @@ class FireTrainer(DetectionTrainer):
     def __init__(self, recipe: Recipe, run: Run) -> None:
         self._recipe, self._run = recipe, run
         self._checkpoint_path = run.out / "checkpoint.pt"
+        self._taught = [len(run.extras), run.teacher is not None]  # not their paths, so that a run can be moved
         self._saved = self._read_checkpoint()
         self.progress: float = self._saved.get("progress", 0.0)
         self._budget_s: float = run.minutes * 60 if run.minutes else self._saved.get("budget_s", math.inf)
@@ -119,6 +120,8 @@ class FireTrainer(DetectionTrainer):
         saved: dict[str, Any] = torch.load(self._checkpoint_path, "cpu", weights_only=True)
         if saved.get("format") != _CHECKPOINT_FORMAT or asdict(Recipe()) | saved["recipe"] != asdict(self._recipe):
             raise ShipfireError(f"{self._run.out} holds a run of another recipe; choose another --out")
+        if saved.get("taught", self._taught) != self._taught:
+            raise ShipfireError(f"{self._run.out} holds a run with other --extra or --teacher options; repeat them")
         return saved
 
     def check_resume(self, overrides: dict[str, Any]) -> None:
@@ -225,6 +228,7 @@ class FireTrainer(DetectionTrainer):
         state = {
             "format": _CHECKPOINT_FORMAT,
             "recipe": asdict(self._recipe),
+            "taught": self._taught,
             "model": unwrap_model(self.model).state_dict(),
             "average": self.ema.ema.state_dict(),
             "optimizer": self.optimizer.state_dict(),

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterable, Iterator, Mapping
 from fractions import Fraction
-from itertools import chain
+from itertools import chain, repeat
 from pathlib import Path
 
 import av
@@ -69,15 +69,18 @@ def with_noise(pictures: Iterable[Rgb], sigma: float, seed: int = 0) -> Iterator
 
 
 def held_at_sea(picture: Rgb, seconds: float, fps: float, seed: int = 0) -> Iterator[Rgb]:
-    """A still scene as a ship's camera sees it: roll and pitch, vibration, hunting exposure and noise."""
+    return at_sea(repeat(picture, round(seconds * fps)), fps, seed)
+
+
+def at_sea(pictures: Iterable[Rgb], fps: float, seed: int = 0) -> Iterator[Rgb]:
+    """A scene as a ship's camera sees it: roll and pitch, vibration, hunting exposure and noise."""
     rng = np.random.default_rng(seed)
-    height, width = picture.shape[:2]
     roll_s, pitch_s, exposure_s = rng.uniform((7, 5, 4), (14, 9, 15))
 
     def moving() -> Iterator[Rgb]:
         step = 1.0
-        for number in range(round(seconds * fps)):
-            time_s = number / fps
+        for number, picture in enumerate(pictures):
+            time_s, (height, width) = number / fps, picture.shape[:2]
             if rng.random() < 0.1 / fps:  # the iris jumps about every ten seconds
                 step = rng.uniform(0.75, 1.25)
             roll_deg = 4 * math.sin(math.tau * time_s / roll_s) + rng.normal(0, 0.1)

@@ -18,7 +18,7 @@ class _Inhibit:
 
 
 class Inhibits:
-    """Times in seconds are monotonic. The calendar matters only across a restart, and can then never extend one."""
+    """Times in seconds are monotonic. Only a restart consults the calendar, which never gives more than was asked."""
 
     def __init__(self, listed: Iterable[Entry], now_s: float, now: datetime) -> None:
         self._by_camera: dict[str, _Inhibit] = {}

@@ -57,6 +57,7 @@ class _Fire:
     known_area: float  # the largest it was before the crew acknowledged it
     looks_grown: int = 0
     confirmed_s: float = -math.inf  # when it last was, or could not have been
+    rearmed: bool = False  # its next confirmation is news
 
     def covers(self, place: Box) -> bool:
         return any(box.padded(_PLACE_MARGIN).touches(place) for _, box in self.sightings)
@@ -136,6 +137,11 @@ class Panel:
             entry.detail = "closed by an operator"
             self._clear(entry)
 
+    def rearm(self, camera: str) -> None:
+        """Whatever still burns where an alarm has been acknowledged is to alarm again."""
+        for fire in self._fires.get((camera, False), []):
+            fire.rearmed = fire.entry.acknowledged and fire.confirmed_s < math.inf
+
     def end_drill(self, camera: str) -> None:
         for fire in self._fires.pop((camera, True), []):
             self._clear(fire.entry)
@@ -159,11 +165,12 @@ class Panel:
             fire.sighted(observation.time_s, own)
         if not (confirmed := [finding for finding in own if finding.confirmed]):
             return
-        reignited = observation.time_s - fire.confirmed_s > CLEAR_AFTER_S  # mere candidates kept it from clearing
+        # Mere candidates, or an inhibit's muted findings, kept it from clearing.
+        reignited = fire.rearmed or observation.time_s - fire.confirmed_s > CLEAR_AFTER_S
         fire.confirmed_s = max(fire.confirmed_s, observation.time_s)
         if reignited or fire.looks_grown >= _GROWTH_LOOKS:
             fire.known_area = fire.confirmed_s = math.inf  # the new alarm watches for more of either
-            fire.looks_grown = 0
+            fire.looks_grown, fire.rearmed = 0, False
             self._raise_alarm(view, max(confirmed, key=lambda finding: finding.box.area), observation.time_s)
 
     def _raise_alarm(self, view: _View, finding: Finding, time_s: float) -> None:

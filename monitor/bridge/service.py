@@ -30,7 +30,7 @@ class BridgeService:
         self._alerts = Alerts()
         self._contact: dict[str, bool] = {}
         self._to_repeat: set[Alert] = set()
-        self._cycle_s = self._update_s = self._repeat_s = self._unreachable_until_s = 0.0
+        self._cycle_s = self._update_s = self._repeat_s = self._refusal_s = self._unreachable_until_s = 0.0
 
     def run(self, stopping: threading.Event) -> None:
         notify("READY=1")
@@ -46,7 +46,7 @@ class BridgeService:
                     self._obey(command, line.trusted)
             if newcomer:
                 self._to_repeat.update(self._alerts.listed)
-                self._cycle_s = 0.0
+                self._cycle_s = min(self._cycle_s, now_s + _REPEAT_GAP_S)
             self._send_what_is_due(now_s)
 
     def _update(self, now_s: float) -> None:
@@ -63,7 +63,8 @@ class BridgeService:
             repeats = [alert for alert in self._alerts.listed if alert in self._to_repeat]
             self._link.send(b"".join(map(self._talker.alf, repeats)))
             self._to_repeat, self._repeat_s = set(), now_s + _REPEAT_GAP_S
-        if now_s >= self._cycle_s and self._contact:  # an empty list must not go out before any node is heard
+        # The list would be incomplete before each node has been heard or given up.
+        if now_s >= self._cycle_s and self._contact.keys() == self._subscriber.positions.keys():
             self._update(now_s)
             self._link.send(self._talker.hbt(_CYCLE_S, all(self._contact.values())))
             self._link.send(self._talker.alc(self._alerts.listed))
@@ -81,7 +82,13 @@ class BridgeService:
                 alert.silenced_s = time.monotonic()
             self._update(time.monotonic())
         elif not (trusted and command.letter == "A" and named and alerts and self._acknowledge(alerts[0])):
+            self._refuse(command, trusted)
+
+    def _refuse(self, command: Command, trusted: bool) -> None:
+        """Every listener gets the refusal, so a stranger must not be able to flood the bridge with them."""
+        if trusted or time.monotonic() >= self._refusal_s:
             self._link.send(self._talker.arc(command, datetime.now(UTC)))
+            self._refusal_s = time.monotonic() + _REPEAT_GAP_S
 
     def _acknowledge(self, alert: Alert) -> bool:
         if not self._settings.acknowledge or alert.condition.priority == "C":

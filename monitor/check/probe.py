@@ -9,6 +9,7 @@ from itertools import pairwise
 from statistics import median
 
 from monitor.errors import ShipfireError
+from monitor.health.picture import PictureHealth
 from monitor.live.setup import CameraSpec
 from monitor.video.decoder import Picture
 from monitor.video.looks import Viewer
@@ -26,6 +27,7 @@ class Probe:
     error: str | None = None
     codec: str | None = None
     picture: Picture | None = None
+    health: PictureHealth = field(default_factory=PictureHealth)
     shown_s: list[float] = field(default_factory=list)
     keyframes_s: list[float] = field(default_factory=list)
     received_bytes: int = 0
@@ -70,6 +72,7 @@ class Probe:
                 self.received_bytes += packet.data.size
                 if viewer.receive(packet) and (look := viewer.look(packet)):
                     self.picture = look.picture
+                    self.health.update(look.picture)
                     self.decodes_everything = viewer.decoding_between_keyframes or (
                         self.decodes_everything and len(self.looks) > 1
                     )

@@ -15,7 +15,7 @@ from monitor.engine.engine import Engine
 from monitor.errors import ShipfireError
 from monitor.health.picture import DETAILS
 from monitor.keys import read_node_key
-from monitor.live.setup import with_drawn
+from monitor.live.setup import with_masks
 from monitor.store.masks import DrawnMasks
 from monitor.store.retention import disk_fault
 from monitor.video.decoder import Picture
@@ -56,12 +56,17 @@ def judge_camera(probe: Probe, engine: Engine, drawn: DrawnMasks) -> CameraVerdi
     if probe.error or probe.picture is None:
         verdict.problems.append(probe.error or "no video arrives")
         return verdict
-    watcher, cpu_s, seen = _glance(probe.picture, engine, with_drawn(probe.spec.tuning, drawn, probe.spec.name))
+    try:
+        tuning = with_masks(probe.spec.tuning, drawn.of(probe.spec.name))
+    except ShipfireError as error:
+        tuning = probe.spec.tuning
+        verdict.problems.append(f"its drawn masks do not apply, since {error}")
+    cpu_s, seen = _glance(probe.picture, engine, tuning)
     verdict.size = (probe.picture.rgb.shape[1], probe.picture.rgb.shape[0])
     verdict.cores = probe.decoding_cores + cpu_s / probe.spec.look_interval_s
-    verdict.picture = watcher.health.problem or "good"
-    if watcher.health.problem:
-        verdict.problems.append(DETAILS[watcher.health.problem])
+    verdict.picture = probe.health.problem or "good"
+    if probe.health.problem:
+        verdict.problems.append(DETAILS[probe.health.problem])
     verdict.advice += _stream_advice(probe)
     verdict.advice += [f"{each} now; if that is a fixture, mask it" for each in seen]
     return verdict
@@ -87,8 +92,8 @@ def judge_node(
     return NodeVerdict(config.node, engine.manifest.name, engine.backend.name, cores, needed, possible, problems)
 
 
-def _glance(picture: Picture, engine: Engine, tuning: Tuning) -> tuple[Watcher, float, list[str]]:
-    """The watcher after one look, that look's CPU time, and what would be reported in a still picture."""
+def _glance(picture: Picture, engine: Engine, tuning: Tuning) -> tuple[float, list[str]]:
+    """One look's CPU time, and what would be reported in a still picture."""
     thresholds, times_s = engine.manifest.thresholds, []
     for _ in range(_TIMED_GLANCES):
         watcher, started_s = Watcher(engine.detect, thresholds, tuning), time.process_time()
@@ -99,7 +104,7 @@ def _glance(picture: Picture, engine: Engine, tuning: Tuning) -> tuple[Watcher, 
         for kind, score, box in observation.candidates
         if score >= thresholds[kind].detection
     ]
-    return watcher, min(times_s), seen[:3]
+    return min(times_s), seen[:3]
 
 
 def _stream_advice(probe: Probe) -> Iterator[str]:

@@ -17,7 +17,7 @@ from monitor.engine.batcher import Batcher
 from monitor.engine.choose import load_engine
 from monitor.engine.engine import Detect, Engine
 from monitor.errors import ShipfireError
-from monitor.live.setup import tuning_of, with_drawn
+from monitor.live.setup import tuning_of, with_masks
 from monitor.pictures import read_rgb
 from monitor.scan import scan
 from monitor.store.masks import DrawnMasks
@@ -32,7 +32,7 @@ def scan_videos(
     if camera:
         if not (settings := config.cameras.get(camera)):
             raise ShipfireError(f"--camera: the config has no camera named {camera!r}")
-        tuning = with_drawn(tuning_of(settings), DrawnMasks(config.state_dir), camera)
+        tuning = with_masks(tuning_of(settings), DrawnMasks(config.state_dir).of(camera))
         watch_fps = settings.watch_fps or watch_fps
 
     def report(video: Path) -> Iterator[str]:

@@ -130,7 +130,7 @@ class Tracker:
         ]
 
     def _threshold(self, kind: Kind) -> float:
-        return self._thresholds[kind].detection * self.tuning.threshold_factor(kind)
+        return self.tuning.threshold(kind, self._thresholds[kind].detection)
 
     def _verify_s(self, kind: Kind) -> float:
         return self.tuning.judgements[kind].verify_s or _RULES[kind].least_s

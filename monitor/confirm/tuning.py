@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from monitor.boxes import KINDS, WHOLE_PICTURE, Box, Detection, Kind
 from monitor.config import Judgement, Mask
 
-MAX_MASKED_SHARE = 0.75  # more would be an inhibit that never expires
+MAX_MASKED_SHARE = 0.6  # more would be an inhibit that never expires, and could hide a fire that fills the view
 _THRESHOLD_FACTOR = {"low": 1.5, "normal": 1.0, "high": 0.7}
 _IGNORED_FROM = 0.7  # of a detection's box, so that a fire which outgrows its mask alarms
 _GRID = 400
@@ -22,8 +22,9 @@ class Tuning:
     masks: Sequence[Mask] = ()
     only_at: Box = WHOLE_PICTURE
 
-    def threshold_factor(self, kind: Kind) -> float:
-        return _THRESHOLD_FACTOR[self.judgements[kind].sensitivity]
+    def threshold(self, kind: Kind, models_own: float) -> float:
+        scaled = models_own * _THRESHOLD_FACTOR[self.judgements[kind].sensitivity]
+        return min(scaled, (1 + models_own) / 2)  # scores end at 1
 
     def ignores(self, detection: Detection) -> bool:
         return self.masked_share(detection.kind, detection.box) >= _IGNORED_FROM or not detection.box.touches(

@@ -3,7 +3,6 @@
 import json
 import logging
 import time
-from dataclasses import replace
 from datetime import UTC, datetime
 from typing import Annotated, Any, Literal
 
@@ -14,7 +13,7 @@ from monitor.config import Line, Mask, first_complaint
 from monitor.errors import ShipfireError
 from monitor.health.faults import MAX_INHIBIT_S
 from monitor.live.daemon import Daemon
-from monitor.live.setup import check_masks
+from monitor.live.setup import with_masks
 from monitor.live.status import status
 from monitor.store.writer import TROUBLE
 
@@ -139,11 +138,11 @@ class _AddMask(_Command):
 
     def carry_out(self, daemon: Daemon) -> None:
         with daemon.masks.editing:
-            tuning = daemon.ask(lambda: daemon.fleet.named(self.camera).tuning)
-            check_masks(replace(tuning, masks=(*tuning.masks, self.mask)))
-            daemon.masks.save(self.camera, (*daemon.masks.of(self.camera), self.mask))
+            drawn = (*daemon.masks.of(self.camera), self.mask)
+            with_masks(daemon.ask(lambda: daemon.fleet.named(self.camera).spec.tuning), drawn)
+            daemon.masks.save(self.camera, drawn)
         log.warning("%s: mask %r added at %s", self.camera, self.mask.name, list(self.mask.box))
-        daemon.ask(daemon.fleet.retune)
+        daemon.post(daemon.fleet.retune)
 
 
 class _RemoveMask(_Command):
@@ -159,7 +158,7 @@ class _RemoveMask(_Command):
                 raise ShipfireError(f"no mask named {self.name!r} was drawn on that camera")
             daemon.masks.save(self.camera, kept)
         log.warning("%s: mask %r removed", self.camera, self.name)
-        daemon.ask(daemon.fleet.retune)
+        daemon.post(daemon.fleet.retune)
 
 
 _REQUEST: TypeAdapter[_Command] = TypeAdapter(

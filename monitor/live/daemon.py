@@ -4,7 +4,7 @@ import logging
 import threading
 import time
 from collections.abc import Callable, Sequence
-from concurrent.futures import Future
+from concurrent.futures import Future, wait
 from contextlib import suppress
 from datetime import UTC, datetime
 from functools import partial
@@ -73,15 +73,15 @@ class Daemon:
 
         def job() -> None:
             try:
-                answer.set_result(question())
-            except ShipfireError as error:
+                if answer.set_running_or_notify_cancel():
+                    answer.set_result(question())
+            except Exception as error:  # noqa: BLE001 - the asker raises it, and the watch goes on
                 answer.set_exception(error)
 
         self.post(job)
-        try:
-            return answer.result(_ASK_WAIT_S)
-        except TimeoutError:
-            raise ShipfireError("the daemon is too busy to answer; try again") from None
+        if not wait([answer], _ASK_WAIT_S).done and answer.cancel():  # or it would happen after all, unreported
+            raise ShipfireError("the daemon is too busy to answer; try again")
+        return answer.result()
 
     def report(self, camera: str, observation: Observation) -> None:
         self.post(partial(self._observe, camera, observation))
@@ -137,6 +137,7 @@ class Daemon:
         return camera.start_drill(kind, time.monotonic()).lasts_s
 
     def end_inhibit(self, name: str) -> None:
+        self._panel.rearm(name)
         if held := self.inhibits.end(name):
             self._observe(name, held)
 
@@ -180,6 +181,10 @@ class Daemon:
             self._panel.set_faults(name, [*camera.check(now_s), *self.inhibits.faults(name)])
             self.metrics.inhibit_left.labels(name).set(self.inhibits.left_s(name, now_s))
             if camera.drill and now_s >= camera.drill.ends_s:
+                if not camera.drill.alarmed:
+                    self._notices["drill_failed"] = Fault(
+                        "drill_failed", f"no alarm followed the drill on {name}", True
+                    )
                 camera.drill = None
         drilling = {name for name, camera in self.fleet.cameras.items() if camera.drill}
         for name in {entry.camera for entry in self._panel.entries if entry.drill} - drilling:
@@ -188,7 +193,9 @@ class Daemon:
             self.ledger.writer.damage = None
             self._notices["journal_damaged"] = Fault("journal_damaged", damage)
         faults = (self.ledger.fault(now_s), *self.engine.faults(), *self.chores.faults(), *self._notices.values())
-        self._panel.set_faults(NODE, filter(None, (*faults, self.masks.fault, self.console_fault)))
+        self._panel.set_faults(
+            NODE, filter(None, (*faults, self.masks.fault or self.fleet.masks_fault, self.console_fault))
+        )
 
     def _status(self) -> str:
         topics = [entry.topic for entry in self._panel.entries]
@@ -198,6 +205,8 @@ class Daemon:
         seen, camera = self._observing, self.fleet.cameras.get(entry.camera)
         if event == "raised" and camera:
             entry.location = camera.spec.location
+            if entry.drill and camera.drill:
+                camera.drill.alarmed = True
         message = self.ledger.record(entry, event)
         if event == "raised":
             self.metrics.count_raised(message)

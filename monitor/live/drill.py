@@ -26,7 +26,7 @@ class Drill:
     def __init__(
         self, kind: Kind, detect: Detect, thresholds: Mapping[Kind, Thresholds], tuning: Tuning, now_s: float
     ) -> None:
-        self.kind = kind
+        self.kind, self.alarmed = kind, False
         self.lasts_s = _LASTS_S + (tuning.judgements[kind].verify_s or 0)
         self.ends_s = now_s + self.lasts_s
         width, height = _SIZE[kind]

@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from monitor.errors import ShipfireError
 from monitor.health.faults import Fault
 from monitor.live.camera import Camera, Shared
-from monitor.live.setup import CameraSpec, with_drawn
+from monitor.live.setup import CameraSpec, with_masks
 from monitor.store.masks import DrawnMasks
 
 log = logging.getLogger(__name__)
@@ -19,6 +19,7 @@ _JOIN_S = 0.5
 class Fleet:
     def __init__(self, shared: Shared, masks: DrawnMasks) -> None:
         self.cameras: dict[str, Camera] = {}
+        self.masks_fault: Fault | None = None
         self._shared, self._masks = shared, masks
 
     def watch(self, specs: Sequence[CameraSpec], listed: Callable[[str], list[Fault]]) -> None:
@@ -39,8 +40,13 @@ class Fleet:
         self.retune()
 
     def retune(self) -> None:
+        self.masks_fault = None
         for name, camera in self.cameras.items():
-            camera.retune(with_drawn(camera.spec.tuning, self._masks, name))
+            try:
+                camera.retune(with_masks(camera.spec.tuning, self._masks.of(name)))
+            except ShipfireError as error:  # the config has gained masks since these were drawn
+                camera.retune(camera.spec.tuning)
+                self.masks_fault = Fault("masks_ignored", f"no drawn mask of {name} applies, since {error}", True)
 
     def named(self, name: str) -> Camera:
         if name not in self.cameras:

@@ -1,13 +1,13 @@
 """A config with its cameras checked and their secrets read: all that a start or a reload needs."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from itertools import count
 from pathlib import Path
 
-from monitor.config import CameraSettings, Config, load_config
+from monitor.config import CameraSettings, Config, Mask, load_config
 from monitor.confirm.tuning import MAX_MASKED_SHARE, Tuning
 from monitor.errors import ShipfireError
-from monitor.store.masks import DrawnMasks
 from monitor.video.packets import check_readable
 from monitor.video.source import Source, parse_source
 
@@ -49,7 +49,7 @@ def camera_specs(config: Config, config_folder: Path, urls: list[str]) -> list[C
             source = parse_source(settings.url, settings.username, settings.read_password(), folder)
             if source.scheme == "file":  # a camera may come up later, but a bad file stays bad
                 check_readable(source)
-            check_masks(tuning := tuning_of(settings))
+            tuning = tuning_of(settings)
         except ShipfireError as error:
             raise ShipfireError(f"camera {name}: {error}") from None
         specs.append(CameraSpec(name, source, 1 / (settings.watch_fps or config.watch_fps), settings.location, tuning))
@@ -57,17 +57,16 @@ def camera_specs(config: Config, config_folder: Path, urls: list[str]) -> list[C
 
 
 def tuning_of(settings: CameraSettings) -> Tuning:
-    return Tuning({"fire": settings.fire, "smoke": settings.smoke}, settings.masks)
+    return with_masks(Tuning({"fire": settings.fire, "smoke": settings.smoke}), settings.masks)
 
 
-def with_drawn(tuning: Tuning, drawn: DrawnMasks, camera: str) -> Tuning:
-    return replace(tuning, masks=(*tuning.masks, *drawn.of(camera)))
-
-
-def check_masks(tuning: Tuning) -> None:
+def with_masks(base: Tuning, more: Sequence[Mask]) -> Tuning:
+    """Raises if all its masks together are more than a camera may have."""
+    tuning = replace(base, masks=(*base.masks, *more))
     if len(tuning.masks) > _MAX_MASKS:
         raise ShipfireError(f"a camera has at most {_MAX_MASKS} masks")
     if len({mask.name for mask in tuning.masks}) < len(tuning.masks):
         raise ShipfireError("each mask of a camera needs a name of its own")
     if tuning.most_masked_share > MAX_MASKED_SHARE:
         raise ShipfireError(f"masks may cover at most {MAX_MASKED_SHARE:.0%} of the picture; for more, use an inhibit")
+    return tuning

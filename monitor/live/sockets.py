@@ -52,6 +52,8 @@ def bound(alerts: Alerts) -> Iterator[tuple[Publisher, "zmq.Socket[bytes]"]]:
         publish.maxmsgsize = 4096
         # Little is queued for a peer that floods, or never reads its replies.
         control.maxmsgsize, control.rcvhwm, control.sndhwm = 1 << 20, 8, 8
+        if not key:  # this refuses ZMTP 1.0, as which a web page's HTTP request could pass for a command
+            control.zap_domain = b"shipfire"
         _bind(publish, alerts.publish, "alerts.publish", key if alerts.encrypt_publish else None)
         _bind(control, alerts.control, "alerts.control", key)
         yield Publisher(publish, control.getsockopt_string(zmq.LAST_ENDPOINT), bool(key)), control

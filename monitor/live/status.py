@@ -41,7 +41,11 @@ def _camera(daemon: Daemon, camera: Camera, listed: list[Message], now_s: float)
         "looks": camera.analysed,
         "look_age_s": round(camera.health.look_age_s(now_s), 1) if glimpse else None,
         "inhibit_left_s": round(daemon.inhibits.left_s(camera.name, now_s)),
-        "masks": [{**mask.model_dump(), "drawn": mask in drawn} for mask in camera.tuning.masks],
+        "masks": [
+            {**mask.model_dump(), "drawn": is_drawn}
+            for is_drawn, masks in ((False, camera.spec.tuning.masks), (True, drawn))
+            for mask in masks
+        ],
         "masked_share": round(camera.tuning.most_masked_share, 3),
         "candidates": _boxes(glimpse.candidates if glimpse else ()),
         "ignored": _boxes(glimpse.ignored if glimpse else ()),

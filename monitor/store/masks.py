@@ -32,7 +32,7 @@ class DrawnMasks:
             pass
         except (OSError, ValidationError) as error:
             cause = error.strerror if isinstance(error, OSError) else "damaged, or from a newer release"
-            self.fault = Fault("masks_unreadable", f"{self._path}: {cause}; no drawn mask applies until it is redrawn")
+            self.fault = Fault("masks_ignored", f"{self._path}: {cause}; no drawn mask applies until it is redrawn")
 
     def of(self, camera: str) -> tuple[Mask, ...]:
         return self._cameras.get(camera, ())

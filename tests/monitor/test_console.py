@@ -8,6 +8,7 @@ import socket
 import ssl
 import subprocess
 import zipfile
+from contextlib import suppress
 from http.client import HTTPConnection, HTTPSConnection
 
 import av
@@ -18,6 +19,7 @@ from benchmarks.rig.footage import encode
 from benchmarks.rig.node import node
 from benchmarks.rig.rtsp import free_port
 from monitor.client import Subscriber, request
+from monitor.config import host_and_port
 from monitor.simulate.deck import DeckScene
 from monitor.store.clip import Clip, as_mp4
 from monitor.video.packets import read_packets
@@ -149,11 +151,19 @@ def test_on_loopback_no_other_page_can_read_or_act(blind):
         {"Origin": "null"},
         {"Host": "rebound.invalid", "Origin": "http://rebound.invalid"},
         {"Host": "127.0.0.1.invalid"},
+        {"Host": "1.2.3"},
         {"Content_Type": "text/plain"},
         {"Sec_Fetch_Site": "same-site"},
     ):
         assert fetch(connection, "/api", ack, **headers)[0] == 403
     assert fetch(connection, "/cameras/off/picture.jpg", Sec_Fetch_Site="cross-site")[0] == 403
+    command = json.dumps({"v": 1, **ack}).encode()
+    for padding in (600, 601):  # an HTTP request whose body is a frame of ZeroMQ's oldest protocol
+        with socket.create_connection(host_and_port(daemon.control.removeprefix("tcp://")), 30) as page:
+            page.sendall(b"POST / HTTP/1.1\r\n\r\n" + b"\x01" * padding + bytes([len(command) + 1, 0]) + command)
+            with suppress(ConnectionResetError):
+                while page.recv(4096):
+                    pass
     assert not request("state", daemon.control)["active"][0]["acknowledged"]
     for path in ("/alarms/..%2F/snapshot.jpg", "/../routes.py", f"/alarms/{fault['id']}/clip-1.mp4"):
         assert fetch(connection, path)[0] == 404

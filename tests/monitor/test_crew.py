@@ -3,6 +3,7 @@
 import json
 import os
 import signal
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
 import pytest
@@ -10,8 +11,9 @@ import pytest
 from augment.labels import read_split
 from monitor.alarms.messages import MessageLog, stamp
 from monitor.alarms.panel import Entry
-from monitor.boxes import Box
+from monitor.boxes import KINDS, Box
 from monitor.client import RefusedError
+from monitor.engine.model_file import DEFAULT_MODEL, Thresholds, read_model
 from monitor.live.glimpse import Glimpse
 from monitor.pictures import read_rgb
 from monitor.simulate.deck import DeckScene
@@ -45,20 +47,34 @@ def test_a_drill_is_marked_everywhere_and_a_real_fire_on_its_camera_still_alarms
     assert "the nearest name is 'deck'" in run("monitor", "drill", "dekc", "--config", daemon.config).stderr
 
 
-def test_a_drill_that_raises_no_alarm_fails(ship, run):
-    stripes = [{"name": str(n), "box": [n / 10, 0, n / 10 + 0.0745, 1]} for n in range(10)]
-    daemon = ship({"deck": None}, deck={"masks": stripes, "fire": {"sensitivity": "low"}})
+def test_a_drill_that_raises_no_alarm_fails_for_all_to_see(ship, run, tmp_path):
+    model, never = read_model(DEFAULT_MODEL), dict.fromkeys(KINDS, Thresholds(candidate=0.999, detection=0.999))
+    replace(model, manifest=model.manifest.model_copy(update={"thresholds": never})).write(tmp_path / "blind.shipfire")
+    daemon = ship({"deck": None}, {"engine": {"model": "blind.shipfire"}})
     daemon.ask("inhibit", camera="deck", duration_s=60, reason="test")
     assert "is inhibited" in run("monitor", "drill", "deck", "--config", daemon.config).stderr
     daemon.ask("end_inhibit", camera="deck")
     drilled = run("monitor", "drill", "deck", "--config", daemon.config)
     assert (drilled.returncode, "the drill failed: no alarm" in drilled.stderr) == (1, True)
+    assert "deck" in daemon.heard.wait(kind="drill_failed")["detail"]
+
+
+def test_masks_in_the_config_and_drawn_ones_cannot_add_up_to_a_blind_camera(ship):
+    daemon = ship({"deck": None})
+    daemon.ask("add_mask", camera="deck", mask={"name": "left", "box": [0, 0, 0.5, 1]})
+    daemon.tables["deck"]["masks"] = [{"name": "right", "box": [0.5, 0, 1, 1]}]
+    daemon.configure(daemon.tables)
+    daemon.process.send_signal(signal.SIGHUP)
+    daemon.heard.wait(kind="masks_ignored")
+    assert daemon.ask("status")["cameras"][0]["masked_share"] == 0.5
+    daemon.ask("remove_mask", camera="deck", name="left")
+    daemon.heard.wait(kind="masks_ignored", event="cleared")
 
 
 def test_inhibits_and_drawn_masks_survive_a_crash_and_a_burning_fire_alarms_when_the_inhibit_ends(ship, run):
     daemon = ship({"hold": "fire"}, hold={"masks": [FLAME]})
     daemon.ask("add_mask", camera="hold", mask={**FLAME, "name": "drawn"})
-    for mask, complaint in (({**FLAME, "name": "all", "box": [0, 0, 1, 1]}, "at most 75%"), (FLAME, "name of its own")):
+    for mask, complaint in (({**FLAME, "name": "all", "box": [0, 0, 1, 1]}, "at most 60%"), (FLAME, "name of its own")):
         with pytest.raises(RefusedError, match=complaint):
             daemon.ask("add_mask", camera="hold", mask=mask)
     words = ("monitor", "inhibit", "hold", "--config", daemon.config)
@@ -119,7 +135,7 @@ def test_ordinary_pictures_near_a_real_alarm_are_not_taught_as_no_fire(tmp_path,
 def test_unreadable_masks_hide_nothing_and_are_kept(tmp_path):
     (tmp_path / "masks.json").write_text('{"version": 2}')
     masks = DrawnMasks(tmp_path)
-    assert (masks.fault.kind, masks.of("hold")) == ("masks_unreadable", ())
+    assert (masks.fault.kind, masks.of("hold")) == ("masks_ignored", ())
     masks.save("hold", ())
     assert [path.read_text() for path in tmp_path.glob("masks-unreadable-*")] == ['{"version": 2}']
     assert DrawnMasks(tmp_path).fault is None

@@ -218,3 +218,13 @@ def test_an_acknowledged_alarm_can_still_be_called_false_and_stays_so():
     rig.restart()
     rig.see(seconds=34)
     assert [each.get("false_alarm") for each in rig.messages] == [None, None, True, True]
+
+
+def test_a_fire_behind_an_acknowledged_alarm_alarms_once_more_when_an_inhibit_ends():
+    rig = Rig()
+    rig.see(fire())
+    rig.acknowledge()
+    rig.see(fire(confirmed=False), clear_view=False, seconds=10)
+    rig.panel.rearm("cam")
+    rig.see(fire(), seconds=60)
+    assert rig.events == ["fire raised", "fire acknowledged", "fire raised"]

@@ -32,6 +32,11 @@ class Clip:
     path: Path
     truth: str
     onset_s: float = 0.0
+    listed_as: str = ""
+
+    @property
+    def name(self) -> str:
+        return self.listed_as or self.path.name
 
 
 @dataclass(frozen=True)
@@ -96,7 +101,7 @@ def _clip(folder: Path, header: list[str], cells: list[str], where: str) -> Clip
         raise ShipfireError(f"{where}: onset_s is a number of seconds such as 2.5, not {onset!r}") from None
     if not (path := folder / row.get("file", "")).is_file():
         raise ShipfireError(f"{where}: no such file as {path}")
-    return Clip(path, truth, float(onset))
+    return Clip(path, truth, float(onset), row["file"])
 
 
 def play(engine: Engine, clips: Sequence[Clip]) -> list[Outcome]:
@@ -129,6 +134,6 @@ def judge_clips(outcomes: Sequence[Outcome]) -> ClipReport:
         false_per_hour=false_alarms / hours if hours else None,
         # The exact one-sided bound for a Poisson count.
         false_per_hour_bound=float(chi2.ppf(_CONFIDENCE, 2 * false_alarms + 2)) / 2 / hours if hours else None,
-        missed=[each.clip.path.name for each in outcomes if each.clip.truth != "none" and each.delay_s is None],
-        falsely_alarmed=[each.clip.path.name for each in outcomes if each.false_alarms],
+        missed=[each.clip.name for each in outcomes if each.clip.truth != "none" and each.delay_s is None],
+        falsely_alarmed=[each.clip.name for each in outcomes if each.false_alarms],
     )

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from statistics import fmean
 
 from augment.labels import LabelledPicture
@@ -63,10 +64,10 @@ def judge_pictures(
 
 def pictures_caught(
     pictures: Sequence[LabelledPicture], found: Found, thresholds: Mapping[Kind, Thresholds]
-) -> set[str]:
+) -> set[Path]:
     """The pictures in which at least one labelled box is found."""
     return {
-        picture.path.name
+        picture.path
         for picture, detections in zip(pictures, found, strict=True)
         for kind in KINDS
         for detection, box in match(picture, detections, kind)[0]

@@ -59,7 +59,7 @@ def evaluate(engine: Engine, material: Material, out: Path | None = None) -> Rep
     for split, pictures in splits.items():
         found = detect_all(engine, pictures)
         report.splits[split] = judge_pictures(pictures, found, thresholds)
-        report.caught[split] = pictures_caught(pictures, found, thresholds)
+        report.caught[split] = set(map(str, pictures_caught(pictures, found, thresholds)))
         if out and report.splits[split].rows:
             draw_curves(pictures, found, thresholds, out / f"{Path(split).name}-curves.png")
         if out:
@@ -67,7 +67,7 @@ def evaluate(engine: Engine, material: Material, out: Path | None = None) -> Rep
     if clips:
         outcomes = play(engine, clips)
         report.clips = judge_clips(outcomes)
-        report.caught["clips"] = {each.clip.path.name for each in outcomes if each.delay_s is not None}
+        report.caught["clips"] = {each.clip.name for each in outcomes if each.delay_s is not None}
     return report
 
 

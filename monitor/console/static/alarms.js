@@ -51,8 +51,9 @@ function newCard({ message: first }) {
       message.false_alarm && "marked as false",
     ].filter(Boolean).join(" · ");
     card.classList.toggle("new", !message.acknowledged);
-    acknowledge.hidden = message.acknowledged;
-    falseAlarm.hidden = message.false_alarm || message.drill;
+    // Disabled rather than hidden, or "False alarm" would slide under the finger that acknowledged.
+    acknowledge.disabled = message.acknowledged;
+    falseAlarm.disabled = message.false_alarm || message.drill;
     close.hidden = !message.acknowledged || !(staleness(camera) || camera.picture_problem);
   };
   return card;

@@ -8,7 +8,9 @@ export function element(tag, properties = {}, ...children) {
   return made;
 }
 
-export const button = (label, onclick, className = "") => element("button", { onclick, className }, label);
+// The second click of a double click is dropped: by then another alarm's button may lie under the pointer.
+export const button = (label, action, className = "") =>
+  element("button", { onclick: (event) => event.detail > 1 || action(), className }, label);
 
 // Keeps each item's element from one refresh to the next, so that no button is replaced under a finger.
 export function keepInStep(parent, items, keyOf, make) {

@@ -68,6 +68,7 @@ $("#show-history").onclick = openHistory;
 $("#dim").onclick = () => setNight(localStorage.night !== "true");
 setNight(localStorage.night === "true");
 changes.addEventListener("change", refresh);
+setInterval(showContact, 1000); // a worker that failed to load then shows as lost contact
 new Worker("tick.js").onmessage = () => {
   showContact();
   refresh();

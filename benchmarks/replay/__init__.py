@@ -1,0 +1,1 @@
+"""Footage that tests the alarm logic, made from real clips and pictures."""
