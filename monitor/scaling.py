@@ -13,3 +13,9 @@ def resize(picture: NDArray[np.uint8], size_wh: tuple[int, int]) -> NDArray[np.u
     while scaled.shape[1] >= 2 * size_wh[0] and scaled.shape[0] >= 2 * size_wh[1]:
         scaled = cv2.resize(scaled, (scaled.shape[1] // 2, scaled.shape[0] // 2))
     return cast("NDArray[np.uint8]", cv2.resize(scaled, size_wh))
+
+
+def fit(picture: NDArray[np.uint8], side_px: int) -> NDArray[np.uint8]:
+    """Resized so that its longer side is `side_px`."""
+    scale = side_px / max(picture.shape[:2])
+    return resize(picture, (max(round(picture.shape[1] * scale), 1), max(round(picture.shape[0] * scale), 1)))

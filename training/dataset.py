@@ -15,7 +15,7 @@ from augment.labels import LabelledPicture, Rows
 from monitor.boxes import Rgb
 from monitor.errors import ShipfireError
 from monitor.pictures import pillow_open, read_rgb
-from monitor.scaling import resize
+from monitor.scaling import fit
 from training import effects
 from training.collage import Piece, collage
 from training.recipe import Recipe
@@ -83,9 +83,7 @@ class TrainingSet(FireDataset):
         return Piece(rgb, rows)
 
     def _read_scaled(self, index: int) -> Rgb:
-        rgb = read_rgb(self._pictures[index].path)
-        scale = self._side_px / max(rgb.shape[:2])
-        return resize(rgb, (max(round(rgb.shape[1] * scale), 1), max(round(rgb.shape[0] * scale), 1)))
+        return fit(read_rgb(self._pictures[index].path), self._side_px)
 
 
 def _label(path: Path, rows: Rows) -> dict[str, Any]:

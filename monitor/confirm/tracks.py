@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from monitor.boxes import Detection, Kind
+from monitor.boxes import Box, Detection, Kind
 from monitor.confirm.change import Patch, changed_share, cut_patch
 from monitor.confirm.close_look import Evidence
 from monitor.confirm.findings import Finding
@@ -117,6 +117,11 @@ class Tracker:
         track.confirmed = track.convincing_s >= least_s and track.weighted_s >= rule.weighted_s
         track.verified |= track.confirmed
         return Finding(candidate.kind, evidence.score, candidate.box, confirmed=True) if track.confirmed else None
+
+    def promising_flames(self) -> list[Box]:
+        """Where a flame has convinced or has yet to be examined, the most convincing first."""
+        flames = [track for track in self._tracks if track.detection.kind == "fire" and not track.dismissed]
+        return [track.detection.box for track in sorted(flames, key=lambda track: -track.weighted_s)]
 
     def unsettled(self, time_s: float) -> list[Finding]:
         """The new, strong candidates in view until `time_s` that no close look has confirmed or dismissed."""

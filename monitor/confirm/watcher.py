@@ -8,6 +8,7 @@ from monitor.boxes import Detection, Kind
 from monitor.confirm.close_look import examine
 from monitor.confirm.findings import Finding, Observation
 from monitor.confirm.obscuration import ObscurationWatch
+from monitor.confirm.sweep import Sweep
 from monitor.confirm.tracks import Track, Tracker
 from monitor.confirm.tuning import Tuning
 from monitor.engine.engine import Detect
@@ -35,6 +36,7 @@ class Watcher:
         self._detect = detect
         self._tracker = Tracker(thresholds, tuning)
         self._obscuration = ObscurationWatch()
+        self._sweep = Sweep(detect)
         self._lock = threading.Lock()
         self._blank = True
         self._latest: Picture | None = None  # kept only while something in it is unsettled
@@ -77,6 +79,10 @@ class Watcher:
     def _see(self, picture: Picture) -> tuple[tuple[Detection, ...], tuple[Detection, ...]]:
         """What counts, and what is masked."""
         [detections] = self._detect([picture.rgb])
+        with self._lock:
+            followed = self._tracker.promising_flames()
+        small = self._sweep.search(picture, [box for kind, _, box in detections if kind == "fire"], followed)
+        detections = sorted([*detections, *small], key=lambda detection: -detection.score)
         ignored = tuple(filter(self._tracker.tuning.ignores, detections))
         return tuple(each for each in detections if each not in ignored), ignored
 

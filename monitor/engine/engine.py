@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 import cv2
 import numpy as np
@@ -50,12 +50,22 @@ class Engine:
             above = all_scores >= (self.manifest.thresholds[kind].candidate if min_score is None else min_score)
             if not above.any():
                 continue
-            scores = all_scores[above].tolist()
-            xyxy = np.clip((output[:4, above].T - origin) / extent, 0, 1)
-            xywh = np.hstack([xyxy[:, :2], xyxy[:, 2:] - xyxy[:, :2]])
-            kept = cv2.dnn.NMSBoxes(xywh.tolist(), scores, 0, _SAME_OBJECT_IOU)[:_MAX_PER_KIND]
-            detections += [Detection(kind, scores[i], Box(*xyxy[i].tolist())) for i in kept if xywh[i, 2:].all()]
+            xyxy, scores = np.clip((output[:4, above].T - origin) / extent, 0, 1), all_scores[above]
+            detections += [Detection(kind, score, Box(*box)) for score, box in _merged(xyxy, scores)]
         return sorted(detections, key=lambda detection: -detection.score)
+
+
+def _merged(xyxy: NDArray[np.float64], scores: NDArray[np.float32]) -> Iterator[tuple[float, list[float]]]:
+    """Non-maximum suppression in which the suppressed boxes vote on the outline, since flames and smoke have no edge."""
+    sides = xyxy[:, 2:] - xyxy[:, :2]
+    areas = sides.prod(axis=1)
+    ranked = cv2.dnn.NMSBoxes(np.hstack([xyxy[:, :2], sides]).tolist(), scores.tolist(), 0, _SAME_OBJECT_IOU)
+    kept = [index for index in ranked[:_MAX_PER_KIND] if areas[index]]
+    best = xyxy[kept, None]
+    shared = (np.minimum(best[..., 2:], xyxy[:, 2:]) - np.maximum(best[..., :2], xyxy[:, :2])).clip(0).prod(axis=2)
+    votes = scores * (shared >= _SAME_OBJECT_IOU * (areas[kept, None] + areas - shared))
+    outlines = (votes[..., None] * xyxy).sum(axis=1) / votes.sum(axis=1, keepdims=True)
+    return zip(scores[kept].tolist(), outlines.tolist(), strict=True)
 
 
 def input_size_for(picture: Rgb, sizes_wh: Sequence[tuple[int, int]]) -> tuple[int, int]:

@@ -8,7 +8,7 @@ from PIL import Image
 
 from monitor.boxes import Detection, Rgb
 from monitor.confirm.findings import Observation
-from monitor.scaling import resize
+from monitor.scaling import fit
 
 _SIDE_PX = 640
 
@@ -29,7 +29,6 @@ class Glimpse:
 
 
 def glimpse_of(rgb: Rgb, observation: Observation) -> Glimpse:
-    scale = min(_SIDE_PX / max(rgb.shape[:2]), 1)
-    small = resize(rgb, (max(round(rgb.shape[1] * scale), 1), max(round(rgb.shape[0] * scale), 1)))
+    small = fit(rgb, min(max(rgb.shape[:2]), _SIDE_PX))
     ordinary = observation.clear_view and not observation.findings
     return Glimpse(small, observation.candidates, observation.ignored, ordinary)
