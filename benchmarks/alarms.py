@@ -12,7 +12,7 @@ import typer
 
 from augment.labels import read_split
 from benchmarks.replay.field import field_cases, grey
-from benchmarks.replay.small import flames, small_flames
+from benchmarks.replay.small import distant_scenes, flames, small_flames
 from benchmarks.replay.studio import FPS, Shot, Studio, remake
 from benchmarks.rig.footage import at_sea, held_at_sea
 from monitor.engine.choose import load_engine
@@ -69,12 +69,16 @@ def small(studio: Studio, engine: Engine) -> Sets:
         yield f"flames {percent}% wide", studio.make(f"small-{percent}", small_flames(studio, places, percent / 100))
 
 
+def distant(studio: Studio, engine: Engine) -> Sets:
+    yield "no-fire clips side by side in 1080p", studio.make("distant", distant_scenes(studio))
+
+
 def field(studio: Studio, engine: Engine) -> Sets:
     yield "field cases", studio.make("field", field_cases(studio))
 
 
 _SUITES: dict[str, Callable[[Studio, Engine], Sets]] = {
-    suite.__name__: suite for suite in (stored, encoded, monochrome, rolling, held, small, field)
+    suite.__name__: suite for suite in (stored, encoded, monochrome, rolling, held, small, distant, field)
 }
 
 

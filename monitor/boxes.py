@@ -31,6 +31,11 @@ class Box(NamedTuple):
     def padded(self, margin: float) -> "Box":
         return Box(self.x0 - margin, self.y0 - margin, self.x1 + margin, self.y1 + margin)
 
+    def framed(self, share: float) -> "Box":
+        """That share of the picture each way, as nearly centred on this box as the picture's edges allow."""
+        left, top = (min(max((ends - share) / 2, 0), 1 - share) for ends in (self.x0 + self.x1, self.y0 + self.y1))
+        return Box(left, top, left + share, top + share)
+
     def joined(self, other: "Box") -> "Box":
         return Box(min(self.x0, other.x0), min(self.y0, other.y0), max(self.x1, other.x1), max(self.y1, other.y1))
 

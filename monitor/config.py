@@ -16,7 +16,7 @@ from monitor.engine.model_file import DEFAULT_MODEL
 from monitor.errors import ShipfireError
 from monitor.tomlfile import read_toml, unknown_key
 
-BackendChoice = Literal["auto", "cuda", "openvino", "onnx-cpu"]
+BackendChoice = Literal["auto", "cuda", "tensorrt", "torch", "openvino", "onnx-cpu"]
 _HOST_PORT = re.compile(r"(?:\[(?P<v6>[0-9a-fA-F:.]+)\]|(?P<v4>[\w.*-]+)):(?P<port>[0-9]{1,5})")
 
 
@@ -194,6 +194,7 @@ class Bridge(_Table):
 class EngineSettings(_Table):
     model: _Path = DEFAULT_MODEL
     backend: BackendChoice = "auto"
+    torch_file: _Path | None = None
 
 
 class Judgement(_Table):
@@ -227,6 +228,7 @@ class Config(_Table):
     node: str = Field(default_factory=socket.gethostname, min_length=1, max_length=253)
     state_dir: _Path = Field(default_factory=_default_state_dir)
     watch_fps: _WatchFps = 0.5
+    nvdec: bool = False
     alerts: Alerts = Alerts()
     evidence: Evidence = Evidence()
     metrics: Metrics = Metrics()

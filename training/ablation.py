@@ -12,8 +12,8 @@ import numpy as np
 import torch
 from torch.utils.flop_counter import FlopCounterMode
 
-from monitor.engine.backends import OnnxRuntime
 from monitor.engine.choose import wants_gpu
+from monitor.engine.onnx_backend import OnnxRuntime
 from monitor.errors import ShipfireError
 from monitor.tomlfile import unknown_key
 from training.evaluation.engines import torch_engine

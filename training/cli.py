@@ -167,6 +167,20 @@ def export(
     print(f"wrote {out}")
 
 
+@app.command("compile")
+def compile_weights(
+    out: Annotated[Path, typer.Option(metavar="FILE", help="For the daemon's engine.torch_file.")],
+    weights: Annotated[Path | None, typer.Argument(help="By default, the shipped ones.", readable=False)] = None,
+) -> None:
+    """Prepare weights for the torch back end of this computer."""
+    with _training_extra():
+        from training.graph import compile_for_torch
+        from training.weights import SHIPPED, load_weights
+
+    with _writing(out):
+        print(f"wrote {out} for {compile_for_torch(load_weights(weights or SHIPPED), out)}")
+
+
 @app.command()
 def pack(
     data: Dataset,

@@ -12,9 +12,11 @@ import torch
 from numpy.typing import NDArray
 
 from augment.labels import LabelledPicture, read_split
-from monitor.engine.backends import Backend, OnnxRuntime, OpenVino, import_openvino
+from monitor.engine.backend import Backend
 from monitor.engine.engine import Engine, input_size_for, letterbox
 from monitor.engine.model_file import ModelFile
+from monitor.engine.onnx_backend import OnnxRuntime
+from monitor.engine.openvino_backend import OpenVino, import_openvino
 from monitor.errors import ShipfireError
 from monitor.pictures import read_rgb
 from training.evaluation.accuracy import curves, detect_all, map50, pick_thresholds

@@ -7,7 +7,7 @@ from itertools import chain
 
 import cv2
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from benchmarks.replay.studio import FPS, Shot, Studio
 from benchmarks.rig.footage import with_noise
@@ -15,23 +15,25 @@ from monitor.boxes import Box, Rgb
 from monitor.pictures import find_pictures, read_rgb
 from monitor.scaling import resize
 
+_Effect = Callable[[Rgb, float], ArrayLike]  # of a picture and its time
+
 _SIZE_WH = (640, 360)
 _ROWS, _COLUMNS = np.mgrid[: _SIZE_WH[1], : _SIZE_WH[0]].astype(np.float32)
 _AMBER = np.array([255, 150, 30], np.float32)
 
 
 def field_cases(studio: Studio) -> Iterator[Shot]:
-    def staged(name: str, seconds: float, effect: Callable[[Rgb, float], ArrayLike]) -> Iterator[Rgb]:
+    def staged(name: str, seconds: float, effect: _Effect) -> Iterator[Rgb]:
         return _over_time(studio.looped(name, seconds, _SIZE_WH), effect)
 
-    quiet = {
+    quiet: dict[str, tuple[str, float, _Effect]] = {
         "beacon": ("none-dock", 60, _beacon),
         "television": ("none-room-people", 60, partial(_television, list(studio.looped("none-vegas", 10, (160, 90))))),
         "fog": ("none-car-park", 300, lambda rgb, t: rgb + (185.0 - rgb) * min(t / 240, 0.9)),
         "lights-off-and-on": ("none-dock", 60, lambda rgb, t: rgb * (0.12 if t % 20 > 10 else 1)),
         "switch-to-infrared": ("none-avenue", 60, lambda rgb, t: grey(rgb) * 1.3 if t % 30 > 15 else rgb),
     }
-    burning = {
+    burning: dict[str, tuple[str, float, _Effect]] = {
         "fills-the-view": ("fire-bonfire", 12, lambda rgb, t: resize(Box(0.3, 0.3, 0.7, 0.7).cut_from(rgb), _SIZE_WH)),
         "blown-out": ("fire-toy-house", 12, lambda rgb, t: rgb * 2.0 + rgb.max(axis=2, keepdims=True) * 1.0),
         "beside-a-lamp": ("fire-backyard", 12, lambda rgb, t: rgb + _glow(250, 170, 14) * 2 * _AMBER),
@@ -52,12 +54,12 @@ def grey(rgb: Rgb) -> Rgb:
     return np.asarray(cv2.cvtColor(cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY), cv2.COLOR_GRAY2RGB))
 
 
-def _over_time(pictures: Iterable[Rgb], effect: Callable[[Rgb, float], ArrayLike]) -> Iterator[Rgb]:
+def _over_time(pictures: Iterable[Rgb], effect: _Effect) -> Iterator[Rgb]:
     changed = (np.clip(effect(rgb, number / FPS), 0, 255).astype(np.uint8) for number, rgb in enumerate(pictures))
     return with_noise(changed, sigma=2)
 
 
-def _glow(x: float, y: float, radius_px: float) -> "np.typing.NDArray[np.float32]":
+def _glow(x: float, y: float, radius_px: float) -> NDArray[np.float32]:
     return np.asarray(np.exp(-((_COLUMNS - x) ** 2 + (_ROWS - y) ** 2) / radius_px**2)[..., None])
 
 
@@ -86,7 +88,7 @@ def _glitter(rgb: Rgb, time_s: float) -> ArrayLike:
     """The brighter the water, the more it sparkles."""
     ripples = np.random.default_rng(round(time_s * FPS)).standard_normal((120, 64), np.float32)
     on_water = (_ROWS > 200) * (rgb[..., 0] / 255) ** 3
-    return rgb * (1 + 0.45 * cv2.resize(ripples, _SIZE_WH) * on_water)[..., None]
+    return np.asarray(rgb * (1 + 0.45 * cv2.resize(ripples, _SIZE_WH) * on_water)[..., None])
 
 
 def _drift(rgb: Rgb, time_s: float) -> ArrayLike:

@@ -1,4 +1,4 @@
-"""Real flames shrunk into a 1080p scene without fire."""
+"""Real flames, and scenes without any, shrunk into 1080p pictures."""
 
 import csv
 from collections.abc import Iterator
@@ -16,6 +16,7 @@ from monitor.engine.engine import Engine
 _SCENES = ("none-dock", "none-room-people", "none-car-park", "none-avenue")
 _SIZE_WH = (1920, 1080)
 _ONSET_S, _BURNING_S = 3.0, 13.0
+_DISTANT_S = 45.0
 _SURROUNDINGS = 1.8  # times the flame's box; it fades into the scene
 
 
@@ -38,6 +39,19 @@ def small_flames(studio: Studio, places: dict[str, Box], share: float) -> Iterat
     for seed, ((name, place), scene) in enumerate(zip(places.items(), cycle(_SCENES))):
         pictures = partial(_shrunk, studio, name, place, scene, share, seed)
         yield Shot(name, "fire", pictures, _ONSET_S, encoding={"options": {"b": "2M"}})
+
+
+def distant_scenes(studio: Studio) -> Iterator[Shot]:
+    """Nine or 25 clips to a picture, so that their lamps and headlights are as small as those flames."""
+    names = [clip.path.stem for clip in studio.clips("none")]
+    for side, first in ((3, 0), (3, 9), (3, 17), (5, 0)):
+        yield Shot(f"{side}x{side}-from-{first}", "none", partial(_side_by_side, studio, names[first:], side))
+
+
+def _side_by_side(studio: Studio, names: list[str], side: int) -> Iterator[Rgb]:
+    size_wh = (_SIZE_WH[0] // side, _SIZE_WH[1] // side)
+    for cells in zip(*(studio.looped(name, _DISTANT_S, size_wh) for name in names[: side**2]), strict=True):
+        yield np.vstack([np.hstack(cells[row : row + side]) for row in range(0, len(cells), side)])
 
 
 def _shrunk(studio: Studio, name: str, place: Box, scene: str, share: float, seed: int) -> Iterator[Rgb]:

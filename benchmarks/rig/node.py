@@ -26,15 +26,16 @@ class Node:
 
     def configure(self, cameras: Tables, more: Tables | None = None) -> None:
         tables: dict[str, Mapping[str, object]] = {
+            "": {"node": "rig", "state_dir": "state"},
             "alerts": {"publish": self.publish, "control": self.control},
             "metrics": {"listen": f"127.0.0.1:{self.metrics_port}"},
             "console": {"listen": self.console},
             **{f"cameras.{name}": settings for name, settings in cameras.items()},
         }
         tables |= {name: {**tables.get(name, {}), **settings} for name, settings in (more or {}).items()}
-        lines = ['node = "rig"', 'state_dir = "state"']
+        lines = []
         for table, settings in tables.items():
-            lines += [f"[{table}]", *(f"{key} = {_toml(value)}" for key, value in settings.items())]
+            lines += [f"[{table}]" if table else "", *(f"{key} = {_toml(value)}" for key, value in settings.items())]
         self.config.write_text("\n".join(lines))
 
     def start(self, command: Sequence[str] = SHIPFIRE, urls: Sequence[str] = ()) -> None:

@@ -21,7 +21,7 @@ from monitor.store.retention import disk_fault
 from monitor.video.decoder import Picture
 from monitor.video.looks import Look
 
-_QUIET_SHARE = 0.6  # of the cores; close looks at a spreading fire need the rest
+QUIET_SHARE = 0.6  # of the cores; close looks at a spreading fire need the rest
 _LEAST_FPS = 3.0  # below it, a close look has too few pictures to see flicker in
 _TIMED_GLANCES = 3
 
@@ -77,9 +77,9 @@ def judge_node(
 ) -> NodeVerdict:
     cores, costs = len(os.sched_getaffinity(0)), [camera.cores for camera in cameras if camera.cores]
     needed = sum(costs) / len(costs) * len(cameras) if costs else 0.0  # a silent camera counts as an average one
-    possible = int(_QUIET_SHARE * cores / needed * len(cameras)) if needed else None
+    possible = int(QUIET_SHARE * cores / needed * len(cameras)) if needed else None
     problems = [f"the CPU works instead of the GPU, since {gpu_trouble}"] if gpu_trouble else []
-    if needed > _QUIET_SHARE * cores:
+    if needed > QUIET_SHARE * cores:
         problems.append(
             f"this computer can carry about {possible} such cameras; shorten their keyframe intervals, "
             "use their sub-streams, lower watch_fps, or move some to another node"

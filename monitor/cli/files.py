@@ -73,7 +73,7 @@ def detect_pictures(
 
 def _load(config_file: Path | None, model: Path | None) -> tuple[Config, Engine]:
     config = load_config(config_file)
-    return config, load_engine(model or config.engine.model, config.engine.backend)
+    return config, load_engine(model or config.engine.model, config.engine.backend, config.engine.torch_file)
 
 
 def _print_reports(paths: list[Path], report: Callable[[Path], Iterator[str]]) -> None:

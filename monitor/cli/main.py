@@ -41,6 +41,19 @@ def check(urls: Urls = None, config: ConfigFile = None, as_json: Json = False) -
 
 
 @app.command()
+def bench(
+    config: ConfigFile = None,
+    model: Model = None,
+    seconds: Annotated[float, typer.Option(min=0.1, max=600, help="For how long to measure.")] = 6,
+    as_json: Json = False,
+) -> None:
+    """Check the engine against the CPU, time it, and estimate how many cameras this computer carries."""
+    from monitor.cli.bench import run_bench
+
+    run_bench(config, model, seconds, as_json)
+
+
+@app.command()
 def run(urls: Urls = None, config: ConfigFile = None) -> None:
     """Watch cameras and publish alarms until stopped."""
     from monitor.cli.run import run_daemon

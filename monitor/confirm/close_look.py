@@ -38,14 +38,21 @@ def examine(candidates: Sequence[Detection], pictures: Sequence[Picture], detect
     ]
 
 
+def second_opinion(candidate: Detection, picture: Picture, detect: Detect) -> float:
+    """Its score in a crop of the one picture that has been decoded already."""
+    crop = crop_around(candidate.box, *picture.rgb.shape[1::-1])
+    if crop == WHOLE_PICTURE:
+        return candidate.score
+    match = _best_match(candidate, crop, detect([crop.cut_from(picture.rgb)])[0])
+    return match.score if match else 0.0
+
+
 def crop_around(box: Box, width: int, height: int) -> Box:
+    """It has the picture's own shape, so the engine needs no other input size for it."""
     side_px = max(_CROP_TO_BOX * max(box.width * width, box.height * height), _LEAST_CROP_PX)
-    if side_px >= _WHOLE_FROM * min(width, height):
+    if (share := side_px / min(width, height)) >= _WHOLE_FROM:
         return WHOLE_PICTURE
-    across, down = side_px / width, side_px / height
-    left = min(max((box.x0 + box.x1 - across) / 2, 0), 1 - across)
-    top = min(max((box.y0 + box.y1 - down) / 2, 0), 1 - down)
-    return Box(left, top, left + across, top + down)
+    return box.framed(share)
 
 
 def _best_match(candidate: Detection, crop: Box, detections: list[Detection]) -> Detection | None:

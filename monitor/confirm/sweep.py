@@ -33,12 +33,12 @@ class Sweep:
         self._searched: list[tuple[float, Box]] = []
 
     def search(self, picture: Picture, known: Sequence[Box], followed: Sequence[Box]) -> list[Detection]:
-        """Flames in a new tile, and in one around a `followed` place. The whole picture showed those that are `known`."""
+        """Flames, other than the `known` ones, in a new tile and in one around a `followed` place."""
         if max(picture.rgb.shape[:2]) < _LEAST_PICTURE_PX:
             return []
         unseen = [place for place in followed if not any(map(place.touches, known))]
         spots = [*unseen[:1], *self._new_spot(picture, [*known, *unseen[:1]])]
-        tiles = [_tile_around(spot) for spot in spots]
+        tiles = [spot.framed(_TILE) for spot in spots]
         found = self._detect([tile.cut_from(picture.rgb) for tile in tiles]) if tiles else []
         flames = (
             Detection(kind, score, box.out_of(tile))
@@ -64,11 +64,5 @@ class Sweep:
         if strongest < _LEAST_FLICKER:
             return []
         spot = Box(*(x / spots.shape[1], y / spots.shape[0]) * 2)
-        self._searched.append((picture.time_s, _tile_around(spot)))
+        self._searched.append((picture.time_s, spot.framed(_TILE)))
         return [spot]
-
-
-def _tile_around(place: Box) -> Box:
-    left = min(max((place.x0 + place.x1 - _TILE) / 2, 0), 1 - _TILE)
-    top = min(max((place.y0 + place.y1 - _TILE) / 2, 0), 1 - _TILE)
-    return Box(left, top, left + _TILE, top + _TILE)

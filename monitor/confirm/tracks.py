@@ -38,6 +38,8 @@ _FREE_REJECTIONS = 2
 _LONGEST_REST_S = 10.0
 _LEAST_LAG_S = 0.9  # between the pictures compared, however often a camera is looked at: smoke is slow
 _NEW_FOR_S = 10.0
+# Of the detection threshold. On the clips it halves the close looks without fire, and costs 2% of those that convince.
+_WORTH_DECODING = 0.75
 _STRONG = 2.0  # times the detection threshold
 
 
@@ -117,6 +119,10 @@ class Tracker:
         track.confirmed = track.convincing_s >= least_s and track.weighted_s >= rule.weighted_s
         track.verified |= track.confirmed
         return Finding(candidate.kind, evidence.score, candidate.box, confirmed=True) if track.confirmed else None
+
+    def least_score(self, track: Track) -> float:
+        """What it must score in the latest picture to be worth decoding the seconds before."""
+        return 0.0 if track.convincing_s else _WORTH_DECODING * self._threshold(track.detection.kind)
 
     def promising_flames(self) -> list[Box]:
         """Where a flame has convinced or has yet to be examined, the most convincing first."""

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from monitor.boxes import Detection, Kind
-from monitor.confirm.close_look import examine
+from monitor.confirm.close_look import Evidence, examine, second_opinion
 from monitor.confirm.findings import Finding, Observation
 from monitor.confirm.obscuration import ObscurationWatch
 from monitor.confirm.sweep import Sweep
@@ -58,8 +58,12 @@ class Watcher:
         return observation, Suspicion(look, suspects, blinded) if suspects or blinded else None
 
     def look_closer(self, suspicion: Suspicion) -> list[Observation]:
-        picture, history = suspicion.look.picture, suspicion.look.history()
-        findings = self._examine(suspicion.suspects, [*history, picture])
+        picture = suspicion.look.picture
+        suspects = {
+            track: each for track, each in suspicion.suspects.items() if self._is_worth_it(track, each, picture)
+        }
+        history = suspicion.look.history() if suspects or suspicion.blinded else []
+        findings = self._examine(suspects, [*history, picture])
         observations = [Observation(picture.time_s, tuple(findings), rgb=picture.rgb)] if findings else []
         # A flame that is still seen, in the dark or filling the view, has not blinded its camera.
         return observations + (self.look_back(history) if suspicion.blinded and not findings else [])
@@ -96,6 +100,14 @@ class Watcher:
             elif detections:
                 self._latest = picture
             return findings, {track: track.detection for track in suspects}
+
+    def _is_worth_it(self, track: Track, candidate: Detection, picture: Picture) -> bool:
+        least = self._tracker.least_score(track)
+        if candidate.score >= least or (score := second_opinion(candidate, picture, self._detect)) >= least:
+            return True
+        with self._lock:
+            self._tracker.weigh(track, candidate, Evidence(picture.time_s, picture.time_s, score, 0, 0, False))
+        return False
 
     def _examine(self, suspects: Mapping[Track, Detection], pictures: Sequence[Picture]) -> list[Finding]:
         if len(pictures) < 2:

@@ -30,7 +30,7 @@ def serving_console(config: Config, daemon: Daemon) -> Iterator[str | None]:
             listener = _listen(settings.listen)
     except ShipfireError as error:
         if "console" in config.model_fields_set:
-            daemon.console_fault = Fault("console_failed", str(error), decisive=True)
+            daemon.lasting_faults.append(Fault("console_failed", str(error), decisive=True))
         else:  # most likely a second daemon on this computer, whose owner asked for no console
             log.warning("there is no console, since %s", error)
     if listener is None:

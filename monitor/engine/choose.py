@@ -4,83 +4,91 @@ import importlib.util
 import logging
 from pathlib import Path
 
-import numpy as np
-
 from monitor.config import BackendChoice, EngineSettings
-from monitor.engine.backends import Backend, OnnxRuntime, OpenVino, import_onnxruntime
-from monitor.engine.engine import Engine, letterbox
+from monitor.engine.backend import Backend
+from monitor.engine.engine import Engine
 from monitor.engine.model_file import ModelFile, read_model
+from monitor.engine.onnx_backend import OnnxRuntime, import_onnxruntime, tensorrt
+from monitor.engine.openvino_backend import OpenVino
+from monitor.engine.self_test import Agreement, compare
 from monitor.errors import ShipfireError, one_line
-from monitor.simulate.deck import DeckScene
 
 log = logging.getLogger(__name__)
 
-_MAX_SCORE_DIFFERENCE = 0.05
+_EXTRAS = {"cuda": "gpu", "tensorrt": "gpu", "torch": "train", "onnx-cpu": "onnx"}
 
 
-def load_engine(path: Path, choice: BackendChoice = "auto") -> Engine:
+def load_engine(path: Path, choice: BackendChoice = "auto", torch_file: Path | None = None) -> Engine:
     """For commands with a person waiting, who would rather hear that the GPU they asked for is unusable."""
-    engine, gpu_trouble = start_best(read_model(path), EngineSettings.model_construct(model=path, backend=choice))
-    if gpu_trouble and choice == "cuda":
+    settings = EngineSettings.model_construct(model=path, backend=choice, torch_file=torch_file)
+    engine, gpu_trouble = start_best(read_model(path), settings)
+    if gpu_trouble and choice != "auto":
         raise ShipfireError(gpu_trouble)
     if gpu_trouble:
         log.warning("the CPU works instead, since %s", gpu_trouble)
     return engine
 
 
-def start_best(
-    model: ModelFile, settings: EngineSettings, warm: bool = False, cache_dir: Path | None = None
-) -> tuple[Engine, str | None]:
+def start_best(model: ModelFile, settings: EngineSettings, cache_dir: Path | None = None) -> tuple[Engine, str | None]:
     """On the GPU if that is wanted and works; else on the CPU, with what was wrong with the GPU."""
     trouble = None
     if wants_gpu(settings.backend):
         try:
-            return start_engine(model, settings.model, "cuda", warm), None
+            return start_on_gpu(model, settings, cache_dir), None
         except ShipfireError as error:
             trouble = str(error)
-    return start_engine(model, settings.model, cpu_choice(settings.backend), warm, cache_dir), trouble
+    return start_on_cpu(model, settings, cache_dir), trouble
 
 
 def wants_gpu(choice: BackendChoice) -> bool:
-    return choice == "cuda" or (choice == "auto" and _cuda_installed())
+    return choice in ("cuda", "tensorrt", "torch") or (choice == "auto" and _cuda_installed())
 
 
-def cpu_choice(choice: BackendChoice) -> BackendChoice:
-    return "onnx-cpu" if choice == "onnx-cpu" else "openvino"
+def start_on_gpu(model: ModelFile, settings: EngineSettings, cache_dir: Path | None) -> Engine:
+    """Tested and warm."""
+    return _start(model, settings, "cuda" if settings.backend == "auto" else settings.backend, cache_dir)
 
 
-def start_engine(
-    model: ModelFile, path: Path, choice: BackendChoice, warm: bool = False, cache_dir: Path | None = None
-) -> Engine:
-    """On just that back end. `warm` runs every input size once now, rather than when it is first needed."""
+def start_on_cpu(model: ModelFile, settings: EngineSettings, cache_dir: Path | None) -> Engine:
+    """Not yet warm, so that cameras can connect meanwhile."""
+    return _start(model, settings, "onnx-cpu" if settings.backend == "onnx-cpu" else "openvino", cache_dir)
+
+
+def against_cpu(backend: Backend, model: ModelFile) -> Agreement:
+    return compare(backend, OpenVino(model, int8=False), model.manifest.input_sizes_wh[0])
+
+
+def _start(model: ModelFile, settings: EngineSettings, choice: BackendChoice, cache_dir: Path | None) -> Engine:
     try:
-        cuda = choice == "cuda"
-        backend = OpenVino(model, cache_dir) if choice == "openvino" else OnnxRuntime(model.fp16_onnx, cuda)
-        if cuda:
-            check_against_cpu(backend, model)
-        engine = Engine(model.manifest, backend)
-        if warm:
+        engine = Engine(model.manifest, _backend(model, settings, choice, cache_dir))
+        if wants_gpu(choice):
+            if not (agreement := against_cpu(engine.backend, model)).close_enough:
+                raise RuntimeError(f"on the test picture it differs from the CPU by {agreement}")
             engine.warm_up()
-    except ImportError:
-        extra = "gpu" if choice == "cuda" else "onnx"
-        raise ShipfireError(f"back end {choice} needs ONNX Runtime; install shipfire's [{extra}] extra") from None
+    except ImportError as error:
+        raise ShipfireError(
+            f"back end {choice} needs {error.name}; install shipfire's [{_EXTRAS[choice]}] extra"
+        ) from None
     except Exception as error:  # noqa: BLE001 - the runtimes' errors share no base class
-        raise ShipfireError(f"model {path} does not start on back end {choice}: {one_line(error)}") from None
+        raise ShipfireError(f"model {settings.model} does not start on back end {choice}: {one_line(error)}") from None
     log.info("model %s runs on %s", model.manifest.name, engine.backend.name)
     return engine
+
+
+def _backend(model: ModelFile, settings: EngineSettings, choice: BackendChoice, cache_dir: Path | None) -> Backend:
+    if choice == "openvino":
+        return OpenVino(model, cache_dir)
+    if choice == "torch":
+        from monitor.engine.torch_backend import Torch
+
+        if not settings.torch_file:
+            raise RuntimeError("set engine.torch_file to what `shipfire-train compile` made")
+        return Torch(settings.torch_file)
+    first = tensorrt(model.fp16_onnx, model.manifest.input_sizes_wh, cache_dir) if choice == "tensorrt" else None
+    return OnnxRuntime(model.fp16_onnx, choice != "onnx-cpu", first)
 
 
 def _cuda_installed() -> bool:
     if not importlib.util.find_spec("onnxruntime"):
         return False
     return "CUDAExecutionProvider" in import_onnxruntime().get_available_providers()
-
-
-def check_against_cpu(backend: Backend, model: ModelFile) -> None:
-    """Raise unless `backend` scores a burning test picture as the same graph does on the CPU."""
-    picture = DeckScene(burning="fire", onset_s=0).picture(time_s=5)
-    batch = letterbox(picture, model.manifest.input_sizes_wh[0])[0][None]
-    expected = OnnxRuntime(model.fp16_onnx, cuda=False).run(batch)
-    difference = np.abs(backend.run(batch) - expected)[:, 4:].max()
-    if not difference <= _MAX_SCORE_DIFFERENCE:
-        raise RuntimeError(f"{backend.name} differs from the CPU by {difference:.2f} in score on the test picture")

@@ -3,15 +3,18 @@
 import math
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
+from typing import TYPE_CHECKING
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
 from monitor.boxes import Box, Detection, Rgb
-from monitor.engine.backends import Backend
-from monitor.engine.model_file import Manifest
+from monitor.engine.backend import Backend
 from monitor.scaling import resize
+
+if TYPE_CHECKING:  # the engine also runs on GPU hosts that lack pydantic
+    from monitor.engine.model_file import Manifest
 
 Detect = Callable[[Sequence[Rgb]], list[list[Detection]]]
 
@@ -21,12 +24,11 @@ _MAX_PER_KIND = 50
 
 
 class Engine:
-    def __init__(self, manifest: Manifest, backend: Backend) -> None:
+    def __init__(self, manifest: "Manifest", backend: Backend) -> None:
         self.manifest, self.backend = manifest, backend
 
     def warm_up(self) -> None:
-        """The first run of each input size is slow; take that before any camera waits on it."""
-        self.detect([np.zeros((height, width, 3), np.uint8) for width, height in self.manifest.input_sizes_wh])
+        self.backend.warm_up(self.manifest.input_sizes_wh)
 
     def detect(self, pictures: Sequence[Rgb], min_score: float | None = None) -> list[list[Detection]]:
         """Each picture's detections, best first, down to `min_score` or else to the candidate thresholds."""
@@ -34,9 +36,10 @@ class Engine:
         for index, picture in enumerate(pictures):
             by_size[input_size_for(picture, self.manifest.input_sizes_wh)].append(index)
         found: list[list[Detection]] = [[] for _ in pictures]
-        for size_wh, indices in by_size.items():
-            canvases, places = zip(*(letterbox(pictures[index], size_wh) for index in indices), strict=True)
-            outputs = self.backend.run(np.stack(canvases))
+        for (width, height), indices in by_size.items():
+            batch = np.empty((len(indices), height, width, 3), np.uint8)
+            places = [_paint(pictures[index], canvas) for index, canvas in zip(indices, batch, strict=True)]
+            outputs = self.backend.run(batch)
             if not np.isfinite(outputs).all():
                 raise RuntimeError(f"{self.backend.name} gave scores that are not numbers")
             for index, output, place in zip(indices, outputs, places, strict=True):
@@ -44,7 +47,7 @@ class Engine:
         return found
 
     def _detections(self, output: NDArray[np.float32], place_px: Box, min_score: float | None) -> list[Detection]:
-        origin, extent = np.tile(place_px[:2], 2), np.tile((place_px.width, place_px.height), 2)
+        origin, extent = place_px[:2] * 2, (place_px.width, place_px.height) * 2
         detections = []
         for kind, all_scores in zip(self.manifest.classes, output[4:], strict=True):
             above = all_scores >= (self.manifest.thresholds[kind].candidate if min_score is None else min_score)
@@ -56,7 +59,7 @@ class Engine:
 
 
 def _merged(xyxy: NDArray[np.float64], scores: NDArray[np.float32]) -> Iterator[tuple[float, list[float]]]:
-    """Non-maximum suppression in which the suppressed boxes vote on the outline, since flames and smoke have no edge."""
+    """Non-maximum suppression in which the suppressed boxes vote on the outline."""
     sides = xyxy[:, 2:] - xyxy[:, :2]
     areas = sides.prod(axis=1)
     ranked = cv2.dnn.NMSBoxes(np.hstack([xyxy[:, :2], sides]).tolist(), scores.tolist(), 0, _SAME_OBJECT_IOU)
@@ -76,9 +79,15 @@ def input_size_for(picture: Rgb, sizes_wh: Sequence[tuple[int, int]]) -> tuple[i
 
 def letterbox(picture: Rgb, size_wh: tuple[int, int]) -> tuple[Rgb, Box]:
     """The picture fitted into the middle of a grey canvas, and where it lies there in pixels."""
-    scale = min(size_wh[0] / picture.shape[1], size_wh[1] / picture.shape[0])
+    canvas = np.empty((size_wh[1], size_wh[0], 3), np.uint8)
+    return canvas, _paint(picture, canvas)
+
+
+def _paint(picture: Rgb, canvas: Rgb) -> Box:
+    rows, columns = canvas.shape[:2]
+    scale = min(columns / picture.shape[1], rows / picture.shape[0])
     width, height = (max(1, round(side * scale)) for side in picture.shape[1::-1])
-    left, top = (size_wh[0] - width) // 2, (size_wh[1] - height) // 2
-    canvas = np.full((size_wh[1], size_wh[0], 3), _PADDING_GREY, np.uint8)
+    left, top = (columns - width) // 2, (rows - height) // 2
+    canvas[:top] = canvas[top + height :] = canvas[:, :left] = canvas[:, left + width :] = _PADDING_GREY
     canvas[top : top + height, left : left + width] = resize(picture, (width, height))
-    return canvas, Box(left, top, left + width, top + height)
+    return Box(left, top, left + width, top + height)

@@ -10,7 +10,7 @@ PICTURE_FAULTS = ("frozen", "covered", "too_dark", "glare", "blurred")
 # These report something that happened rather than a state, so they stay until acknowledged.
 NOTICES = ("journal_damaged", "evidence_failed", "drill_failed")
 NODE_FAULTS = (
-    *("engine_failed", "engine_on_cpu", "disk_full", "journal_failed"),
+    *("engine_failed", "engine_on_cpu", "decoder_on_cpu", "disk_full", "journal_failed"),
     *("bad_config", "masks_ignored", "console_failed", *NOTICES),
 )
 INHIBITED = "inhibited"  # listed as a fault, so that every subscriber shows it

@@ -23,6 +23,7 @@ from monitor.live.setup import CameraSpec
 from monitor.live.turns import Turn
 from monitor.video.decoder import Picture
 from monitor.video.looks import Look, Viewer
+from monitor.video.nvdec import Nvdec
 from monitor.video.packets import Packet
 from monitor.video.ring import PacketRing
 
@@ -40,6 +41,7 @@ class Shared:
     close_looks: Executor
     metrics: Metrics
     report: Callable[[str, Observation], None]
+    nvdec: Nvdec | None = None
 
 
 class Camera:
@@ -112,7 +114,8 @@ class Camera:
         return now_s - self._glance_turn.failing_since_s if self._glance_turn.failure else 0.0
 
     def _consume(self, packets: Iterator[Packet]) -> None:
-        health, viewer = self.health, Viewer(self.ring, self.spec.look_interval_s)
+        health, nvdec = self.health, self._shared.nvdec
+        viewer = Viewer(self.ring, self.spec.look_interval_s, nvdec.hwaccel if nvdec else None)
         received, skipped = (counter.labels(self.name) for counter in (self._metrics.received, self._metrics.skipped))
         for packet in packets:
             health.received(packet.time_s, first=packet.number == 0)

@@ -22,7 +22,7 @@ log = logging.getLogger(__name__)
 
 _EVERY_S = 5.0
 _PRUNE_EVERY_S = 60.0
-_FIXED_UNTIL_RESTART = ("node", "state_dir", "alerts", "metrics", "console")
+_FIXED_UNTIL_RESTART = ("node", "state_dir", "nvdec", "alerts", "metrics", "console")
 
 
 @dataclass(frozen=True)

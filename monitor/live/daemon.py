@@ -60,7 +60,7 @@ class Daemon:
         self._panel = Panel(self._announce, map(entry_of, ledger.log.active))
         self.inhibits = Inhibits(self._panel.entries, time.monotonic(), datetime.now(UTC))
         self.masks = DrawnMasks(state_dir)
-        self.console_fault: Fault | None = None
+        self.lasting_faults: list[Fault] = []  # only a restart can end them
         self._notices = {fault.kind: fault for fault in self._listed_faults(NODE) if fault.kind in NOTICES}
         self._jobs: SimpleQueue[Callable[[], object]] = SimpleQueue()
         self._observing: Observation | None = None
@@ -194,7 +194,7 @@ class Daemon:
             self._notices["journal_damaged"] = Fault("journal_damaged", damage)
         faults = (self.ledger.fault(now_s), *self.engine.faults(), *self.chores.faults(), *self._notices.values())
         self._panel.set_faults(
-            NODE, filter(None, (*faults, self.masks.fault or self.fleet.masks_fault, self.console_fault))
+            NODE, filter(None, (*faults, self.masks.fault or self.fleet.masks_fault, *self.lasting_faults))
         )
 
     def _status(self) -> str:

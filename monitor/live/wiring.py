@@ -15,6 +15,8 @@ from functools import partial
 from monitor.console.server import serving_console
 from monitor.engine.batcher import Batcher
 from monitor.engine.keeper import EngineKeeper
+from monitor.errors import ShipfireError
+from monitor.health.faults import Fault
 from monitor.live.camera import Shared
 from monitor.live.chores import Chores, Errands
 from monitor.live.control import serving
@@ -25,6 +27,7 @@ from monitor.live.setup import Setup
 from monitor.live.sockets import bound
 from monitor.live.state_dir import locked
 from monitor.store.ledger import Ledger
+from monitor.video.nvdec import Nvdec
 
 log = logging.getLogger(__name__)
 
@@ -41,6 +44,7 @@ def started(setup: Setup, drill: bool = False) -> Iterator[Daemon]:
         stack.callback(server.server_close)
         stack.callback(server.shutdown)
 
+        nvdec, nvdec_fault = _try_nvdec() if config.nvdec else (None, None)
         engine = EngineKeeper(config.engine, config.state_dir / "cache", metrics.show_engine)
         batcher = Batcher(engine.detect, metrics.observe_batch)
         ledger = Ledger(config.state_dir, config.node, drill)
@@ -48,15 +52,17 @@ def started(setup: Setup, drill: bool = False) -> Iterator[Daemon]:
         chores = Chores(config, engine)
         daemon = Daemon(config.node, config.state_dir, ledger, publisher, metrics, engine, chores)
         stack.enter_context(closing(daemon.recorder))
+        daemon.lasting_faults += filter(None, [nvdec_fault])
 
         # More glancing threads than cores: they mostly wait on the engine, which then finds a batch ready.
         cores = len(os.sched_getaffinity(0))
         pools = ThreadPoolExecutor(2 * cores, "glance"), ThreadPoolExecutor(max(cores // 2, 1), "close")
         for pool in pools:
             stack.callback(pool.shutdown, cancel_futures=True)
-        shared = Shared(batcher.detect, engine.thresholds, *pools, metrics, daemon.report)
+        shared = Shared(batcher.detect, engine.thresholds, *pools, metrics, daemon.report, nvdec)
         daemon.fleet = stack.enter_context(closing(Fleet(shared, daemon.masks)))
         daemon.watch(setup.cameras)
+        engine.warm_up()
 
         def apply(reloaded: Setup) -> None:
             daemon.post(lambda: daemon.watch(reloaded.cameras))
@@ -68,3 +74,10 @@ def started(setup: Setup, drill: bool = False) -> Iterator[Daemon]:
         addresses = publisher.endpoint, publisher.control["control"], server.server_port
         log.info("alerts on %s, control on %s, metrics on port %d", *addresses)
         yield daemon
+
+
+def _try_nvdec() -> tuple[Nvdec | None, Fault | None]:
+    try:
+        return Nvdec(), None
+    except ShipfireError as error:
+        return None, Fault("decoder_on_cpu", str(error))

@@ -7,6 +7,7 @@ from typing import cast
 
 import av
 import numpy as np
+from av.codec.hwaccel import HWAccel
 
 from monitor.boxes import Rgb
 from monitor.video.packets import Packet, StreamFormat
@@ -40,11 +41,11 @@ class Frame:
 
 
 class Decoder:
-    def __init__(self, form: StreamFormat) -> None:
-        self._codec = cast("av.VideoCodecContext", av.CodecContext.create(form.codec, "r"))
+    def __init__(self, form: StreamFormat, hwaccel: HWAccel | None = None) -> None:
+        self._codec = cast("av.VideoCodecContext", av.CodecContext.create(form.codec, "r", hwaccel))
         self._codec.extradata = form.extradata
         self._codec.width, self._codec.height = form.size_wh
-        if form.pixel_format:
+        if form.pixel_format and not self._codec.is_hwaccel:
             self._codec.pix_fmt = form.pixel_format
         self._codec.thread_count = 1  # cameras are the unit of parallelism
         if form.codec == "hevc":  # or a stream that refreshes itself without keyframes would never give a picture

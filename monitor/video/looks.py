@@ -4,6 +4,8 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import chain
 
+from av.codec.hwaccel import HWAccel
+
 from monitor.video.decoder import Decoder, Frame, Picture
 from monitor.video.packets import Packet
 from monitor.video.ring import PacketRing
@@ -23,8 +25,8 @@ class Look:
 class Viewer:
     """One connection's decoding. One thread calls `receive`; one at a time calls `look`."""
 
-    def __init__(self, ring: PacketRing, interval_s: float) -> None:
-        self._ring = ring
+    def __init__(self, ring: PacketRing, interval_s: float, hwaccel: HWAccel | None = None) -> None:
+        self._ring, self._hwaccel = ring, hwaccel
         self._schedule = LookSchedule(interval_s)
         # Held only between looks that do not fall on keyframes; a 1080p decoder takes 21 MB.
         self._decoder: Decoder | None = None
@@ -43,11 +45,11 @@ class Viewer:
         """The picture at `packet`, or None if none can be trusted. `last` marks the end of a recording."""
         packets = self._ring.up_to(packet)
         if packet.keyframe:
-            lone = Decoder(packet.format)
+            lone = Decoder(packet.format, self._hwaccel)
             if frame := next(chain(lone.feed([packet]), lone.drain()), None):
                 return self._keyframe_look(frame, packets)
         # Between keyframes, or an intra-refresh stream whose "keyframes" give no picture alone.
-        self._decoder, pending = _resume(self._decoder, packets, packet.time_s - _HISTORY_S)
+        self._decoder, pending = _resume(self._decoder, packets, packet.time_s - _HISTORY_S, self._hwaccel)
         frames = chain(self._decoder.feed(pending), self._decoder.drain() if last else ())
         samples, newest = _sample(self._recent, frames, packet.time_s)
         self._recent = samples
@@ -60,13 +62,15 @@ class Viewer:
         self._decoder, self._recent = None, []
 
         def history() -> list[Picture]:
-            decoder, pending = _resume(parked, packets, frame.time_s - _HISTORY_S)
+            decoder, pending = _resume(parked, packets, frame.time_s - _HISTORY_S, self._hwaccel)
             return _pictures(_sample(recent, decoder.feed(pending), frame.time_s)[0], frame)
 
         return Look(frame.picture(), history)
 
 
-def _resume(decoder: Decoder | None, packets: list[Packet], since_s: float) -> tuple[Decoder, Iterator[Packet]]:
+def _resume(
+    decoder: Decoder | None, packets: list[Packet], since_s: float, hwaccel: HWAccel | None
+) -> tuple[Decoder, Iterator[Packet]]:
     """The cheapest decoder and packets that give frames from about `since_s` to the end."""
     keyframes = [packet for packet in packets if packet.keyframe]
     # A keyframe a little after `since_s` serves; the one before it would cost a whole group more.
@@ -75,7 +79,7 @@ def _resume(decoder: Decoder | None, packets: list[Packet], since_s: float) -> t
     if decoder is not None and decoder.next_number >= first:
         start = decoder.next_number
     else:
-        decoder, start = Decoder(packets[-1].format), (early[-1:] or keyframes or packets)[0].number
+        decoder, start = Decoder(packets[-1].format, hwaccel), (early[-1:] or keyframes or packets)[0].number
     return decoder, _needed(packets[start - first :])
 
 

@@ -17,6 +17,7 @@ from monitor.confirm.tuning import Tuning
 from monitor.confirm.watcher import Watcher
 from monitor.engine.model_file import Thresholds
 from monitor.simulate.deck import DeckScene
+from monitor.simulate.plumes import Flame
 from monitor.video.decoder import Picture
 from monitor.video.looks import Look
 
@@ -151,3 +152,32 @@ def test_a_view_that_smoke_has_dulled_for_good_stops_counting_as_smoke():
     seen = [bool(watch.update(Picture(2 * number, veiled[share]))) for number, share in enumerate(shares)]
     assert all(seen[14:400])
     assert not seen[-1]
+
+
+def test_a_flame_too_small_for_the_whole_picture_is_found_in_a_tile_and_a_quiet_scene_costs_no_tiles():
+    looked_at, deck, flame = [], cv2.resize(DECK, (1280, 720)), Flame(1)
+
+    def short_sighted(pictures):
+        looked_at.extend(pictures)
+        return warm_things(cv2.resize(picture, (416, 234), interpolation=cv2.INTER_AREA) for picture in pictures)
+
+    def alight(number):
+        flame.draw(picture := deck.copy(), (700, 500, 730, 545), number / FPS)
+        return picture
+
+    assert watch([deck] * 10 * FPS, short_sighted)[0] == []
+    assert len(looked_at) == 5
+    assert short_sighted([alight(0)]) == [[]]
+    raised, *_ = watch(map(alight, range(20 * FPS)), short_sighted)
+    assert raised[0][0] <= 4
+    assert raised[0][1].box.touches(Box(0.55, 0.7, 0.57, 0.75))
+    assert raised[-1][0] == 18
+
+
+def test_a_faint_candidate_that_a_crop_does_not_bear_out_costs_no_decoding():
+    def faint(pictures):
+        return [[Detection("fire", 0.12, Box(0.5, 0.5, 0.52, 0.53))] for _ in pictures]
+
+    watcher = Watcher(faint, THRESHOLDS, Tuning())
+    _, suspicion = watcher.glance(Look(Picture(0, DECK), lambda: pytest.fail("it decoded")))
+    assert watcher.look_closer(suspicion) == []

@@ -15,6 +15,8 @@ from benchmarks.rig.rtsp import camera, rtsp_server
 from monitor.client import Subscriber
 from monitor.config import EngineSettings, load_config
 from monitor.engine import keeper
+from monitor.engine.choose import load_engine
+from monitor.engine.model_file import DEFAULT_MODEL
 from monitor.simulate.deck import DeckScene
 from monitor.store import retention
 
@@ -22,7 +24,7 @@ from monitor.store import retention
 SABOTAGED = """
 import pathlib, sys, time
 from monitor.cli.main import main
-from monitor.engine.backends import OpenVino
+from monitor.engine.openvino_backend import OpenVino
 folder, run = pathlib.Path(sys.argv[-1]).parent, OpenVino.run
 def sabotaged(self, batch):
     if (folder / "raise").exists():
@@ -120,18 +122,15 @@ def test_a_reload_leaves_untouched_cameras_streaming_and_a_bad_file_leaves_all_r
 
 def test_a_gpu_that_comes_late_is_taken_up_and_one_that_fails_loses_no_picture(monkeypatch, tmp_path):
     """ONNX Runtime on the CPU stands in for the GPU."""
-    start, shown = keeper.start_engine, []
+    shown = []
     with pytest.warns(UserWarning, match="Specified provider"):
         engine = keeper.EngineKeeper(EngineSettings(backend="cuda"), tmp_path, lambda backend, _: shown.append(backend))
     assert [fault.kind for fault in engine.faults()] == ["engine_on_cpu"]
 
-    def with_gpu(model, path, choice, **_):
-        return start(model, path, "onnx-cpu" if choice == "cuda" else choice)
-
-    monkeypatch.setattr(keeper, "start_engine", with_gpu)
+    monkeypatch.setattr(keeper, "start_on_gpu", lambda *_: load_engine(DEFAULT_MODEL, "onnx-cpu"))
     engine.retry_gpu(float("inf"))
     assert engine.faults() == []
-    monkeypatch.setattr("monitor.engine.backends.OnnxRuntime.run", lambda *_: 1 / 0)
+    monkeypatch.setattr("monitor.engine.onnx_backend.OnnxRuntime.run", lambda *_: 1 / 0)
     assert engine.detect([DeckScene(0, "fire", onset_s=0).picture(5)])[0][0].kind == "fire"
     assert [fault.kind for fault in engine.faults()] == ["engine_on_cpu"]
     assert shown == ["openvino-int8", "onnxruntime-cpu", "openvino-int8"]

@@ -5,7 +5,7 @@ import pytest
 import torch
 from torch.nn import functional
 
-from monitor.engine.backends import OnnxRuntime
+from monitor.engine.onnx_backend import OnnxRuntime
 from training.graph import DeployedNet, to_onnx
 from training.network.model import Architecture, ShipFireNet
 from training.network.odconv import ODConv

@@ -10,35 +10,28 @@ from pathlib import Path
 
 import pytest
 import torch
-from PIL import Image
 
-from augment.labels import format_labels, read_split, row_from_corners
+from augment.labels import read_split
+from benchmarks.rig.rtsp import free_port
 from monitor.errors import ShipfireError
-from monitor.simulate.deck import SIZE_WH, DeckScene
-from monitor.simulate.plumes import Flame
+from training import ablation
 from training.network.model import Architecture
 from training.pack import pack_dataset
 from training.recipe import Recipe, load_recipe
 from training.trainer import Run, train
-from training.weights import load_weights
+from training.weights import SHIPPED, load_weights
 
 ROOT = Path(__file__).parents[2]
 RECIPES = ROOT / "configs/recipes"
-
-
-@pytest.fixture(scope="module")
-def dataset(tmp_path_factory):
-    root = tmp_path_factory.mktemp("dataset")
-    for split, count in (("train", 12), ("val", 4)):
-        for folder in ("images", "labels"):
-            (root / folder / split).mkdir(parents=True)
-        for seed in range(count):
-            picture = DeckScene(seed).picture(seed)
-            boxes = [Flame(seed).draw(picture, (30 * seed, 60, 30 * seed + 250, 340), seed)] if seed % 3 else []
-            Image.fromarray(picture).save(root / "images" / split / f"{seed}.jpg")
-            rows = [row_from_corners(0, box, SIZE_WH) for box in boxes]
-            (root / "labels" / split / f"{seed}.txt").write_text(format_labels(rows))
-    return root
+ON_CPU = """
+import torch
+from training.cli import main
+from training.trainer import FireTrainer
+FireTrainer._setup_ddp = lambda self: torch.distributed.init_process_group("gloo")
+start = torch.nn.parallel.DistributedDataParallel.__init__
+torch.nn.parallel.DistributedDataParallel.__init__ = lambda self, net, device_ids, **more: start(self, net, **more)
+main()
+"""
 
 
 def test_a_run_pauses_resumes_and_exports_a_model_the_daemon_loads(dataset, tmp_path, run):
@@ -64,7 +57,21 @@ def test_a_run_pauses_resumes_and_exports_a_model_the_daemon_loads(dataset, tmp_
 
     model = tmp_path / "mine.shipfire"
     weights = out / "weights/last.safetensors"
-    exported = run("training", "export", weights, "--data", dataset, "--out", model, "--input-px", 64)
+    exported = run(
+        "training",
+        "export",
+        weights,
+        "--data",
+        dataset,
+        "--out",
+        model,
+        "--input-px",
+        64,
+        "--fp32",
+        tmp_path / "fp32.onnx",
+    )
+    assert all(f"{form}: val mAP50" in exported.stderr for form in ("FP32", "FP16", "INT8"))
+    assert (tmp_path / "fp32.onnx").stat().st_size > 10**7
     assert exported.returncode == 0, exported.stderr
     detected = run("monitor", "detect", dataset / "images/val/1.jpg", "--model", model, "--json", "--min-score", 0)
     assert "model mine runs on openvino-int8" in detected.stderr
@@ -95,7 +102,10 @@ def test_a_packed_dataset_fits_its_size_and_keeps_its_labels(dataset, tmp_path):
     with tarfile.open(tmp_path / "pack.tar.gz") as archive:
         archive.extractall(tmp_path, filter="data")
     for split in ("train", "val"):
-        packed, original = (sorted(each.rows.tolist() for each in read_split(d, split)) for d in (tmp_path, dataset))
+        packed, original = (
+            sorted((each.rows.tolist(), each.smoke_labelled) for each in read_split(d, split))
+            for d in (tmp_path, dataset)
+        )
         assert packed == original
     with pytest.raises(ShipfireError, match="do not fit"):
         pack_dataset(dataset, tmp_path / "pack.tar.gz", 1000)
@@ -134,3 +144,48 @@ def test_a_bad_picture_is_still_named_once_ultralytics_is_loaded(tmp_path):
     program = "import sys, pathlib, training.trainer, monitor.pictures as p; p.open_picture(pathlib.Path(sys.argv[1]))"
     result = subprocess.run([sys.executable, "-c", program, tmp_path / "bad.jpg"], capture_output=True, text=True)
     assert "bad.jpg: not a picture" in result.stderr
+
+
+def test_every_shipped_recipe_loads():
+    assert {path.stem: load_recipe(path).from_shipped for path in RECIPES.glob("*.toml")}["fine-tune"]
+
+
+def test_a_student_starts_from_its_teachers_neck_and_resumes_only_with_its_teacher(dataset, tmp_path):
+    recipe = Recipe(epochs=2, batch=4, picture_px=64, optimizer="Muon", learning_rate=1e-4, collage_share=0.5)
+    taught = Run(dataset, tmp_path, teacher=SHIPPED)
+    assert train(recipe, replace(taught, pause_after_minutes=0)) < 1
+    with pytest.raises(ShipfireError, match="other --extra or --teacher"):
+        train(recipe, Run(dataset, tmp_path))
+    assert train(recipe, taught) == 1
+    student, teacher = (load_weights(path) for path in (tmp_path / "weights/last.safetensors", SHIPPED))
+    ours, theirs = (network.model[-1].cv3[1][0].conv.weight for network in (student, teacher))
+    assert 0 < (ours - theirs).abs().max() < 0.01
+
+
+def test_several_processes_train_one_network(dataset, tmp_path, run):
+    """torchrun, with the CPU standing in for the GPUs."""
+    (tmp_path / "on_cpu.py").write_text(ON_CPU)
+    (tmp_path / "recipe.toml").write_text("epochs = 2\nbatch = 4\npicture_px = 64")
+    words = ("train", "--data", dataset, "--recipe", tmp_path / "recipe.toml", "--out", tmp_path / "run")
+    launch = ("--nproc-per-node", 2, "--master-addr", "127.0.0.1", "--master-port", free_port(), tmp_path / "on_cpu.py")
+    result = run("torch.distributed.run", *launch, *words, env=os.environ | {"GLOO_SOCKET_IFNAME": "lo"})
+    assert result.returncode == 0, result.stderr
+    assert torch.load(tmp_path / "run/checkpoint.pt")["batches"] == 6
+    assert load_weights(tmp_path / "run/weights/last.safetensors").architecture == Architecture()
+
+
+def test_ablate_resumes_and_lists_every_network_with_the_accuracy_of_those_trained(dataset, tmp_path, monkeypatch):
+    monkeypatch.setattr(ablation, "_cost", lambda network: "cost")
+    (blends := tmp_path / "blends").mkdir()
+    for part in ("images", "labels"):
+        (blends / part).symlink_to(dataset / part / "train")
+    recipe, where = Recipe(epochs=1, batch=4, picture_px=64), Run(dataset, tmp_path, (blends,))
+    ablation.ablate(recipe, where, ["yolov10n"], "val")
+    rows = ablation.ablate(recipe, where, ["yolov8n+blends"], "val").splitlines()[2:-2]
+    assert len(rows) == 8 + 2 + 3
+    assert [row.split()[1] for row in rows if "not run" not in row] == ["yolov10n", "yolov8n+blends"]
+    assert [torch.load(path)["batches"] for path in tmp_path.glob("*/checkpoint.pt")] == [3, 3]
+
+
+def test_the_cost_of_yolov8n_is_the_papers():
+    assert ablation._cost(ablation.VARIANTS["yolov8n"].network).startswith("3.01 M | 8.")

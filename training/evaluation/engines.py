@@ -1,6 +1,7 @@
 """Trained weights or an exported model, as the daemon's engine."""
 
 import math
+from collections.abc import Sequence
 from pathlib import Path
 from typing import get_args
 
@@ -27,6 +28,9 @@ class _Eager:
 
     def __init__(self, network: ShipFireNet) -> None:
         self._network = DeployedNet(network)
+
+    def warm_up(self, sizes_wh: Sequence[tuple[int, int]]) -> None:
+        """Nothing is compiled."""
 
     @torch.inference_mode()
     def run(self, batch: NDArray[np.uint8]) -> NDArray[np.float32]:
