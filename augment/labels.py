@@ -1,6 +1,5 @@
 """YOLO label files, and one split of a YOLO dataset. Nothing here writes to a dataset."""
 
-import csv
 import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -9,6 +8,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from augment.tables import read_table
 from monitor.errors import ShipfireError
 from monitor.pictures import find_pictures
 
@@ -36,27 +36,22 @@ def read_split(dataset: Path, split: str) -> list[LabelledPicture]:
         raise ShipfireError(f"{pictures}: no pictures; a dataset has images/{split} and labels/{split}")
     if not labels.is_dir():
         raise ShipfireError(f"{labels}: no such folder; a dataset has images/{split} and labels/{split}")
-    flames_only = _smoke_unlabelled(dataset / "index.csv", split)
+    flames_only = _smoke_unlabelled(dataset, split)
     return [
         LabelledPicture(path, read_labels(companion(labels / path.relative_to(pictures))), path.stem not in flames_only)
         for path in paths
     ]
 
 
-def _smoke_unlabelled(index: Path, split: str) -> set[str]:
+def _smoke_unlabelled(dataset: Path, split: str) -> set[str]:
     """The names of the pictures with that note in the dataset's index, if it has one."""
-    if not index.is_file():
+    index = dataset / "index.csv"
+    text = index.read_text("utf-8-sig", errors="replace") if index.is_file() else ""
+    if SMOKE_UNLABELLED not in text.lower():
         return set()
-    with index.open(encoding="utf-8-sig", errors="replace", newline="") as file:
-        try:
-            rows = [[cell.strip() for cell in row] for row in csv.reader(file)]
-        except csv.Error as error:
-            raise ShipfireError(f"{index}: {error}") from None
-    header = [name.lower() for name in next(filter(any, rows), [])]
-    noted = [dict(zip(header, row, strict=False)) for row in rows if SMOKE_UNLABELLED in "".join(row).lower()]
-    if not all("id" in row and "note" in row for row in noted):
-        raise ShipfireError(f"{index}: expected UTF-8 text with commas between the columns, among them id and note")
-    return {row["id"] for row in noted if SMOKE_UNLABELLED in row["note"].lower() and row.get("split", split) == split}
+    others = {folder.name.lower() for folder in (dataset / "images").iterdir()} - {split.lower()}
+    rows = (row for _, row in read_table(index, text, ("id", "note")) if row.get("split", "").lower() not in others)
+    return {row["id"] for row in rows if SMOKE_UNLABELLED in row["note"].lower()}
 
 
 def companion(picture: Path, suffix: str = ".txt") -> Path | None:

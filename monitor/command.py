@@ -1,5 +1,6 @@
 """What every shipfire command shares: logs on stderr, and one line instead of a traceback."""
 
+import io
 import logging
 import os
 import sys
@@ -15,6 +16,8 @@ def new_app(summary: str) -> typer.Typer:
 
 
 def run_app(app: typer.Typer) -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper) and sys.stdout.encoding != "utf-8":
+        sys.stdout.reconfigure(errors="backslashreplace")  # or a camera's location could stop an alarm being printed
     handler = logging.StreamHandler()
     journald = _stderr_is_journald()
     handler.setFormatter(_JournaldFormatter() if journald else logging.Formatter("%(levelname)s %(message)s"))

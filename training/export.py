@@ -29,8 +29,8 @@ log = logging.getLogger(__name__)
 _CALIBRATION_PICTURES = 200
 _KEPT_IN_FLOAT = [
     "/decode.*",  # boxes in pixels and scores below 1 cannot share one 8-bit scale: the scores would all be 0
-    # The first two layers and the last of the scores cause 40% of the error, and cost a tenth more time in float.
-    r"/network/model\.[01]/.*",
+    # The first four layers and the last of the scores cause most of the error, and gain little from 8 bits.
+    r"/network/model\.[0-3]/.*",
     r"/classes\.\d/classes\.\d\.2/.*",
 ]
 _COMPARED_PICTURES = 32

@@ -33,11 +33,14 @@ class Recipe:
     low_light_share: float = 0.0
     degraded_share: float = 0.0
     simulated_share: float = 0.0
+    least_extra_share: float = 0.0
     seed: int = 0
 
     def __post_init__(self) -> None:
         if self.simulated_share > _MAX_SIMULATED_SHARE:
             raise ValueError(f"simulated_share is at most {_MAX_SIMULATED_SHARE}")
+        if self.least_extra_share > 1:
+            raise ValueError("least_extra_share is at most 1")
         if min(self.epochs, self.batch, self.network.odconv_kernels) < 1:
             raise ValueError("epochs, batch and odconv_kernels are at least 1")
         if self.picture_px < 64 or self.picture_px % 32:

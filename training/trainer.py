@@ -143,6 +143,7 @@ class FireTrainer(DetectionTrainer):
                 f"{self._run.dataset}: train has no fire or smoke, so the network would learn to see none"
             )
         extras = [picture for extra in self._run.extras for picture in read_split(extra, "")]
+        extras *= max(math.ceil(self._recipe.least_extra_share * len(pictures) / max(len(extras), 1)), 1)
         self._counted_share = len(pictures) / len(pictures + extras) if self._run.epochs_of_train else 1
         return TrainingSet(pictures + extras, self._recipe, **options)
 

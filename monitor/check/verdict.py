@@ -57,18 +57,15 @@ def judge_camera(probe: Probe, engine: Engine, drawn: DrawnMasks) -> CameraVerdi
         verdict.problems.append(probe.error or "no video arrives")
         return verdict
     try:
-        tuning = with_masks(probe.spec.tuning, drawn.of(probe.spec.name))
+        with_masks(probe.spec.tuning, drawn.of(probe.spec.name))
     except ShipfireError as error:
-        tuning = probe.spec.tuning
         verdict.problems.append(f"its drawn masks do not apply, since {error}")
-    cpu_s, seen = _glance(probe.picture, engine, tuning)
     verdict.size = (probe.picture.rgb.shape[1], probe.picture.rgb.shape[0])
-    verdict.cores = probe.decoding_cores + cpu_s / probe.spec.look_interval_s
+    verdict.cores = probe.decoding_cores + _glance_cpu_s(probe.picture, engine) / probe.spec.look_interval_s
     verdict.picture = probe.health.problem or "good"
     if probe.health.problem:
         verdict.problems.append(DETAILS[probe.health.problem])
     verdict.advice += _stream_advice(probe)
-    verdict.advice += [f"{each} now; if that is a fixture, mask it" for each in seen]
     return verdict
 
 
@@ -92,19 +89,13 @@ def judge_node(
     return NodeVerdict(config.node, engine.manifest.name, engine.backend.name, cores, needed, possible, problems)
 
 
-def _glance(picture: Picture, engine: Engine, tuning: Tuning) -> tuple[float, list[str]]:
-    """One look's CPU time, and what would be reported in a still picture."""
-    thresholds, times_s = engine.manifest.thresholds, []
+def _glance_cpu_s(picture: Picture, engine: Engine) -> float:
+    times_s = []
     for _ in range(_TIMED_GLANCES):
-        watcher, started_s = Watcher(engine.detect, thresholds, tuning), time.process_time()
-        observation, _ = watcher.glance(Look(picture, list))
+        watcher, started_s = Watcher(engine.detect, engine.manifest.thresholds, Tuning()), time.process_time()
+        watcher.glance(Look(picture, list))
         times_s.append(time.process_time() - started_s)
-    seen = [
-        f"the model sees {kind} at {[round(side, 2) for side in box]}"
-        for kind, score, box in observation.candidates
-        if score >= thresholds[kind].detection
-    ]
-    return min(times_s), seen[:3]
+    return min(times_s)
 
 
 def _stream_advice(probe: Probe) -> Iterator[str]:

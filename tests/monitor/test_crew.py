@@ -25,9 +25,9 @@ FLAME = {"name": "range", "box": [0.3, 0.3, 0.75, 0.95]}
 
 
 def test_a_drill_is_marked_everywhere_and_a_real_fire_on_its_camera_still_alarms(ship, run):
-    daemon = ship({"hold": "fire", "deck": None}, hold={"masks": [FLAME], "location": "[bold]Hold 1"})
-    status = run("monitor", "status", "--config", daemon.config)
-    assert (status.returncode, "[bold]Hold 1" in status.stdout) == (0, True)
+    daemon = ship({"hold": "fire", "deck": None}, hold={"masks": [FLAME], "location": "[bold]Küche"})
+    status = run("monitor", "status", "--config", daemon.config, env=os.environ | {"PYTHONIOENCODING": "ascii"})
+    assert (status.returncode, r"[bold]K\xfcche" in status.stdout) == (0, True)
 
     for camera, words in (("hold", []), ("deck", ["--smoke"])):
         drilled = run("monitor", "drill", camera, *words, "--json", "--config", daemon.config)
@@ -41,7 +41,7 @@ def test_a_drill_is_marked_everywhere_and_a_real_fire_on_its_camera_still_alarms
     daemon.configure(daemon.tables)
     daemon.process.send_signal(signal.SIGHUP)
     real = daemon.heard.wait(camera="hold", kind="fire", drill=False)
-    assert (real["location"], daemon.metric("shipfire_reconnects_total")) == ("[bold]Hold 1", 0)
+    assert (real["location"], daemon.metric("shipfire_reconnects_total")) == ("[bold]Küche", 0)
     assert run("monitor", "status", "--config", daemon.config).returncode == 4
     daemon.heard.wait(camera="deck", drill=True, event="cleared", acknowledged=False)
     assert "the nearest name is 'deck'" in run("monitor", "drill", "dekc", "--config", daemon.config).stderr

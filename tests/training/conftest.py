@@ -18,5 +18,5 @@ def dataset(tmp_path_factory):
             Image.fromarray(picture).save(root / "images" / split / f"{seed}.jpg")
             rows = [row_from_corners(0, box, SIZE_WH) for box in boxes]
             (root / "labels" / split / f"{seed}.txt").write_text(format_labels(rows))
-    (root / "index.csv").write_text("split,id,note\ntrain,1,smoke-unlabelled\nval,2,smoke-unlabelled\n")
+    (root / "index.csv").write_text("split,id,note\nTrain,1,smoke-unlabelled\nval,2,smoke-unlabelled\n")
     return root

@@ -52,11 +52,11 @@ def test_an_alarm_before_the_onset_is_false_and_the_bound_is_poissons():
 @pytest.mark.parametrize(
     ("text", "complaint"),
     [
-        ("file;truth;onset_s\na.mp4;fire;2", "with the header file,truth,onset_s"),
+        ("file,truth,start\na.mp4,fire,2", "with the columns file, truth, onset_s"),
         ("file,truth,onset_s\na.mp4,fire,2,5", "write decimals with a point"),
-        ("file,truth\n\na.mp4,flame", r"index.csv:3: truth is fire, smoke or none"),
+        ("file,truth,onset_s\n\na.mp4,flame", r"index.csv:3: truth is fire, smoke or none"),
         ("file,truth,onset_s\na.mp4,fire,nan", "onset_s is a number"),
-        ("file,truth\nb.mp4,none", "no such file"),
+        ("file,truth,onset_s\nb.mp4,none", "no such file"),
     ],
 )
 def test_a_bad_index_names_its_fault(tmp_path, text, complaint):
@@ -70,7 +70,9 @@ def test_evaluate_draws_its_figures_and_fails_a_model_that_lost_a_fire(dataset, 
     for truth, burning in (("fire", "fire"), ("none", None)):
         scene = DeckScene(0, burning, onset_s=3)
         encode(tmp_path / f"{truth}.mp4", (scene.picture(n / 6) for n in range(66)), 6)
-    (tmp_path / "index.csv").write_text("\ufeffFile, Truth, onset_s\r\nfire.mp4, Fire, 3\r\nnone.mp4,none,\r\n")
+    (tmp_path / "index.csv").write_text(
+        "\ufeffClips\r\nFile; Truth;Onset (s)\r\nfire.mp4; Fire; 3\r\nnone.mp4;none;\r\n"
+    )
     model = read_model(DEFAULT_MODEL)
     replace(model, manifest=model.manifest.model_copy(update={"thresholds": thresholds(0.999)})).write(tmp_path / "m")
     material = ("--data", dataset, "--clips", tmp_path, "--out", tmp_path / "out")

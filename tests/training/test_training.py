@@ -146,6 +146,13 @@ def test_a_bad_picture_is_still_named_once_ultralytics_is_loaded(tmp_path):
     assert "bad.jpg: not a picture" in result.stderr
 
 
+def test_a_few_extra_pictures_are_repeated_up_to_their_share(dataset, tmp_path):
+    for part in ("images", "labels"):
+        (tmp_path / part).symlink_to(dataset / part / "val")
+    train(Recipe(epochs=1, batch=4, picture_px=64, least_extra_share=1), Run(dataset, tmp_path / "run", (tmp_path,)))
+    assert torch.load(tmp_path / "run/checkpoint.pt")["batches"] == (12 + 12) / 4
+
+
 def test_every_shipped_recipe_loads():
     assert {path.stem: load_recipe(path).from_shipped for path in RECIPES.glob("*.toml")}["fine-tune"]
 

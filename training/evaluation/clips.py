@@ -1,6 +1,5 @@
 """A model's figures on video, through the daemon's own logic."""
 
-import csv
 import math
 import os
 from collections.abc import Sequence
@@ -13,6 +12,7 @@ import av
 from scipy.stats import chi2
 
 from augment.labels import read_text
+from augment.tables import read_table
 from monitor.config import Config
 from monitor.confirm.tuning import Tuning
 from monitor.engine.batcher import Batcher
@@ -22,7 +22,6 @@ from monitor.scan import scan
 from monitor.video.source import local_source
 
 _TRUTHS = ("fire", "smoke", "none")
-_COLUMNS = ("file", "truth")
 _ONSET_SLACK_S = 2.0  # nobody can mark an onset more exactly
 _CONFIDENCE = 0.95
 
@@ -76,22 +75,13 @@ class ClipReport:
 def read_clips(folder: Path) -> list[Clip]:
     """The clips that `index.csv` lists, with the columns file, truth and onset_s."""
     index = folder / "index.csv"
-    try:
-        lines = [[cell.strip() for cell in row] for row in csv.reader(read_text(index).splitlines())]
-    except csv.Error as error:
-        raise ShipfireError(f"{index}: {error}") from None
-    filled = [(number, cells) for number, cells in enumerate(lines, 1) if any(cells)]
-    header = [name.lower() for name in filled[0][1]] if filled else []
-    if not set(_COLUMNS) <= set(header) or len(filled) < 2:
-        raise ShipfireError(f"{index}: expected UTF-8 text with the header file,truth,onset_s and a line for each clip")
-    return [_clip(folder, header, cells, f"{index}:{number}") for number, cells in filled[1:]]
+    if not (rows := read_table(index, read_text(index), ("file", "truth", "onset_s"))):
+        raise ShipfireError(f"{index}: it lists no clips")
+    return [_clip(folder, row, where) for where, row in rows]
 
 
-def _clip(folder: Path, header: list[str], cells: list[str], where: str) -> Clip:
-    if any(cells[len(header) :]):
-        raise ShipfireError(f"{where}: more cells than the header has; write decimals with a point")
-    row = dict(zip(header, cells, strict=False))
-    truth, onset = row.get("truth", "").lower(), row.get("onset_s") or "0"
+def _clip(folder: Path, row: dict[str, str], where: str) -> Clip:
+    truth, onset = row["truth"].lower(), row["onset_s"] or "0"
     if truth not in _TRUTHS:
         raise ShipfireError(f"{where}: truth is fire, smoke or none, not {truth!r}")
     try:
@@ -99,7 +89,7 @@ def _clip(folder: Path, header: list[str], cells: list[str], where: str) -> Clip
             raise ValueError
     except ValueError:
         raise ShipfireError(f"{where}: onset_s is a number of seconds such as 2.5, not {onset!r}") from None
-    if not (path := folder / row.get("file", "")).is_file():
+    if not (path := folder / row["file"]).is_file():
         raise ShipfireError(f"{where}: no such file as {path}")
     return Clip(path, truth, float(onset), row["file"])
 
