@@ -29,8 +29,9 @@ log = logging.getLogger(__name__)
 _CALIBRATION_PICTURES = 200
 _KEPT_IN_FLOAT = [
     "/decode.*",  # boxes in pixels and scores below 1 cannot share one 8-bit scale: the scores would all be 0
-    # The first four layers and the last of the scores cause most of the error, and gain little from 8 bits.
-    r"/network/model\.[0-3]/.*",
+    # Nearly all the error comes from the first layer, the scores' last, and the layers around the backbone's
+    # output at stride 16, where a few channels reach 300 and one 8-bit scale would flatten the rest.
+    r"/network/model\.(0|2/model\.2\.5|3/model\.3\.0|6|7/cv1)/.*",
     r"/classes\.\d/classes\.\d\.2/.*",
 ]
 _COMPARED_PICTURES = 32
@@ -110,7 +111,7 @@ def _quantise(
         nncf.Dataset(sample, lambda picture: _input(picture, sizes_wh[:1])),
         preset=nncf.QuantizationPreset.MIXED,
         subset_size=len(sample),
-        ignored_scope=nncf.Scope(patterns=_KEPT_IN_FLOAT),
+        ignored_scope=nncf.Scope(patterns=_KEPT_IN_FLOAT, validate=False),
         advanced_parameters=tuning,
     )
     with tempfile.TemporaryDirectory() as folder:
