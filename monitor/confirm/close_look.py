@@ -39,10 +39,13 @@ def examine(candidates: Sequence[Detection], pictures: Sequence[Picture], detect
 
 
 def second_opinion(candidate: Detection, picture: Picture, detect: Detect) -> float:
-    """Its score in a crop of the one picture that has been decoded already."""
+    """Its score in a crop of the one picture that has been decoded already.
+
+    A flame too large to crop gets the benefit of the doubt, since its score swings from frame to frame.
+    """
     crop = crop_around(candidate.box, *picture.rgb.shape[1::-1])
     if crop == WHOLE_PICTURE:
-        return candidate.score
+        return 1.0 if candidate.kind == "fire" else candidate.score
     match = _best_match(candidate, crop, detect([crop.cut_from(picture.rgb)])[0])
     return match.score if match else 0.0
 

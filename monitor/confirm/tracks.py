@@ -17,6 +17,7 @@ from monitor.video.decoder import Picture
 @dataclass(frozen=True)
 class _Rule:
     least_change: float
+    faint_change: float  # what one needs whose score is not strong
     least_s: float  # of convincing video
     weighted_s: float  # the same seconds, each weighted by its score over the detection threshold
 
@@ -24,8 +25,9 @@ class _Rule:
 # Tuned on the 64 clips and the held pictures that docs/accuracy.md describes. A clear flame passes
 # in one close look and a faint one in two; smoke always takes two, so that it spans a keyframe.
 _RULES: dict[Kind, _Rule] = {
-    "fire": _Rule(least_change=0.02, least_s=1.4, weighted_s=3.5),
-    "smoke": _Rule(least_change=0.04, least_s=3.0, weighted_s=5.0),
+    "fire": _Rule(least_change=0.02, faint_change=0.02, least_s=1.4, weighted_s=3.5),
+    # A plume churns over a fifth of its box; traffic crossing a grey floor changes under a tenth.
+    "smoke": _Rule(least_change=0.04, faint_change=0.12, least_s=3.0, weighted_s=5.0),
 }
 _LEAST_PRESENCE = 0.7
 _FORGET_S = 12.0
@@ -38,8 +40,7 @@ _FREE_REJECTIONS = 2
 _LONGEST_REST_S = 10.0
 _LEAST_LAG_S = 0.9  # between the pictures compared, however often a camera is looked at: smoke is slow
 _NEW_FOR_S = 10.0
-# Of the detection threshold. On the clips it halves the close looks without fire, and costs 2% of those that convince.
-_WORTH_DECODING = 0.75
+_WORTH_DECODING = 0.75  # of the detection threshold
 _STRONG = 2.0  # times the detection threshold
 
 
@@ -102,7 +103,8 @@ class Tracker:
         if evidence.start_s - track.examined_s > _FORGET_S:
             track.convincing_s = track.weighted_s = 0.0
         track.examined, track.examined_s = candidate, max(track.examined_s, evidence.end_s)
-        rejected = strength < 1 or evidence.presence < _LEAST_PRESENCE or evidence.change < rule.least_change
+        least_change = rule.least_change if strength >= _STRONG else rule.faint_change
+        rejected = strength < 1 or evidence.presence < _LEAST_PRESENCE or evidence.change < least_change
         still = evidence.presence >= _LEAST_PRESENCE and evidence.change < rule.least_change
         track.dismissed = still or (rejected and not evidence.newcomer)
         if rejected:

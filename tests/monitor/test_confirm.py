@@ -12,7 +12,9 @@ from benchmarks.rig.footage import held_at_sea
 from monitor.boxes import KINDS, Box, Detection
 from monitor.config import Judgement, Mask
 from monitor.confirm.change import changed_share, cut_patch
+from monitor.confirm.close_look import Evidence
 from monitor.confirm.obscuration import ObscurationWatch
+from monitor.confirm.tracks import Tracker
 from monitor.confirm.tuning import Tuning
 from monitor.confirm.watcher import Watcher
 from monitor.engine.model_file import Thresholds
@@ -181,3 +183,11 @@ def test_a_faint_candidate_that_a_crop_does_not_bear_out_costs_no_decoding():
     watcher = Watcher(faint, THRESHOLDS, Tuning())
     _, suspicion = watcher.glance(Look(Picture(0, DECK), lambda: pytest.fail("it decoded")))
     assert watcher.look_closer(suspicion) == []
+
+
+@pytest.mark.parametrize(("score", "change", "confirmed"), [(0.35, 0.08, False), (0.35, 0.2, True), (0.6, 0.08, True)])
+def test_faint_smoke_must_churn_more_than_traffic_on_a_grey_floor(score, change, confirmed):
+    tracker, smoke = Tracker(THRESHOLDS, Tuning()), Detection("smoke", score, Box(0.2, 0.2, 0.8, 0.8))
+    _, [track] = tracker.follow(Picture(0, DECK), [smoke])
+    findings = [tracker.weigh(track, smoke, Evidence(n, n + 2, score, 1, change, False)) for n in range(0, 8, 2)]
+    assert any(findings) == confirmed

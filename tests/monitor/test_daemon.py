@@ -10,7 +10,7 @@ from urllib.parse import quote
 
 import zmq
 
-from benchmarks.alarms import as_cameras_send
+from benchmarks.replay.studio import Studio, remake
 from benchmarks.rig.node import SHIPFIRE, node
 from benchmarks.rig.rtsp import camera, free_port, rtsp_server
 from monitor.client import Subscriber
@@ -28,8 +28,9 @@ def test_a_real_fire_among_quiet_cameras_raises_one_alarm_while_a_camera_dies_an
     server = rig(rtsp_server())
     urls = {name: f"{server}/{name}" for name in clips}
     plugs = {name: rig(ExitStack()) for name in clips}
-    sent = as_cameras_send([data / "clips" / clip for clip in clips.values()], "h264", tmp_path)
-    videos = dict(zip(clips, sent, strict=True))
+    stored = {clip.name: clip for clip in Studio(data, tmp_path).clips()}
+    sent = Studio(data, tmp_path).make("h264", (remake(stored[name]) for name in clips.values()))
+    videos = {name: clip.path for name, clip in zip(clips, sent, strict=True)}
     for name, video in videos.items():
         plugs[name].enter_context(camera(video, urls[name]))
     daemon = rig(node(tmp_path, {name: {"url": url} for name, url in urls.items()}))
