@@ -16,8 +16,8 @@ from monitor.video.decoder import Picture
 
 @dataclass(frozen=True)
 class _Rule:
-    least_change: float
-    faint_change: float  # what one needs whose score is not strong
+    least_change: float  # below it, a thing sits still
+    convincing_change: float
     least_s: float  # of convincing video
     weighted_s: float  # the same seconds, each weighted by its score over the detection threshold
 
@@ -25,9 +25,9 @@ class _Rule:
 # Tuned on the 64 clips and the held pictures that docs/accuracy.md describes. A clear flame passes
 # in one close look and a faint one in two; smoke always takes two, so that it spans a keyframe.
 _RULES: dict[Kind, _Rule] = {
-    "fire": _Rule(least_change=0.02, faint_change=0.02, least_s=1.4, weighted_s=3.5),
+    "fire": _Rule(least_change=0.02, convincing_change=0.04, least_s=1.4, weighted_s=3.5),
     # A plume churns over a fifth of its box; traffic crossing a grey floor changes under a tenth.
-    "smoke": _Rule(least_change=0.04, faint_change=0.12, least_s=3.0, weighted_s=5.0),
+    "smoke": _Rule(least_change=0.04, convincing_change=0.12, least_s=3.0, weighted_s=5.0),
 }
 _LEAST_PRESENCE = 0.7
 _FORGET_S = 12.0
@@ -103,8 +103,7 @@ class Tracker:
         if evidence.start_s - track.examined_s > _FORGET_S:
             track.convincing_s = track.weighted_s = 0.0
         track.examined, track.examined_s = candidate, max(track.examined_s, evidence.end_s)
-        least_change = rule.least_change if strength >= _STRONG else rule.faint_change
-        rejected = strength < 1 or evidence.presence < _LEAST_PRESENCE or evidence.change < least_change
+        rejected = strength < 1 or evidence.presence < _LEAST_PRESENCE or evidence.change < rule.convincing_change
         still = evidence.presence >= _LEAST_PRESENCE and evidence.change < rule.least_change
         track.dismissed = still or (rejected and not evidence.newcomer)
         if rejected:

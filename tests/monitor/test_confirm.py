@@ -185,8 +185,8 @@ def test_a_faint_candidate_that_a_crop_does_not_bear_out_costs_no_decoding():
     assert watcher.look_closer(suspicion) == []
 
 
-@pytest.mark.parametrize(("score", "change", "confirmed"), [(0.35, 0.08, False), (0.35, 0.2, True), (0.6, 0.08, True)])
-def test_faint_smoke_must_churn_more_than_traffic_on_a_grey_floor(score, change, confirmed):
+@pytest.mark.parametrize(("score", "change", "confirmed"), [(0.35, 0.08, False), (0.35, 0.2, True), (0.6, 0.08, False)])
+def test_smoke_must_churn_more_than_traffic_on_a_grey_floor(score, change, confirmed):
     tracker, smoke = Tracker(THRESHOLDS, Tuning()), Detection("smoke", score, Box(0.2, 0.2, 0.8, 0.8))
     _, [track] = tracker.follow(Picture(0, DECK), [smoke])
     findings = [tracker.weigh(track, smoke, Evidence(n, n + 2, score, 1, change, False)) for n in range(0, 8, 2)]
