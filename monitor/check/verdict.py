@@ -21,7 +21,7 @@ from monitor.store.retention import disk_fault
 from monitor.video.decoder import Picture
 from monitor.video.looks import Look
 
-QUIET_SHARE = 0.6  # of the cores; close looks at a spreading fire need the rest
+QUIET_SHARE = 0.4  # of the cores; close looks at headlights and lamps take two thirds as much again, and a fire more
 _LEAST_FPS = 3.0  # below it, a close look has too few pictures to see flicker in
 _TIMED_GLANCES = 3
 
