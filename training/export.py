@@ -51,7 +51,6 @@ class Check:
 class Export:
     model: ModelFile
     fp32_onnx: bytes
-    checks: list[Check]
 
 
 def export(network: ShipFireNet, dataset: Path, input_px: int, name: str) -> Export:
@@ -77,7 +76,7 @@ def export(network: ShipFireNet, dataset: Path, input_px: int, name: str) -> Exp
         if check.score_drift > _MAX_SCORE_DRIFT or check.map50 < checks[0].map50 - _MAX_MAP_LOSS:
             raise ShipfireError(f"{form} does not match torch, so no model was written")
     manifest = draft.model_copy(update={"thresholds": pick_thresholds(by_kind)})  # INT8's, which most ships run
-    return Export(ModelFile(manifest, *graphs), fp32, checks)
+    return Export(ModelFile(manifest, *graphs), fp32)
 
 
 def _input(picture: LabelledPicture, sizes_wh: Sequence[tuple[int, int]]) -> NDArray[np.uint8]:

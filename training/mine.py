@@ -6,7 +6,7 @@ from PIL import Image
 
 from augment.labels import read_split
 from augment.output import check_new, staged
-from monitor.confirm.close_look import crop_around
+from monitor.confirm.close_look import close_up
 from monitor.engine.engine import Engine
 from monitor.pictures import read_rgb
 from training.evaluation.accuracy import detect_all, is_judged
@@ -29,9 +29,8 @@ def mine(engine: Engine, dataset: Path, out: Path) -> tuple[int, int]:
         for number, (path, box) in enumerate(fooling):
             rgb = read_rgb(path)
             # The close look shows the network such a crop, so that is where it must not be fooled.
-            close_up = crop_around(box, *rgb.shape[1::-1]).cut_from(rgb)
-            for name, picture in {"whole": rgb, "close": close_up}.items():
-                if name == "whole" or picture.shape != rgb.shape:
+            for name, picture in {"whole": rgb, "close": close_up(rgb, box)}.items():
+                if picture is not None:
                     Image.fromarray(picture).save(folder / "images" / f"{number}-{name}.jpg", quality=95)
                     (folder / "labels" / f"{number}-{name}.txt").touch()
     return len(fooling), len(quiet)

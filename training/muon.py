@@ -31,8 +31,9 @@ class Muon(torch.optim.AdamW):
     def step(self, closure: Any = None) -> Any:
         group = self.param_groups[0]
         for matrix in (matrix for matrix in group["params"] if matrix.grad is not None):
-            momentum = self.state[matrix].setdefault("momentum", torch.zeros_like(matrix))
-            self.state[matrix].setdefault("step", torch.zeros(()))  # AdamW looks for it when it loads a state
+            if not self.state[matrix]:  # AdamW looks for a step when it loads a state
+                self.state[matrix].update(momentum=torch.zeros_like(matrix), step=torch.zeros(()))
+            momentum = self.state[matrix]["momentum"]
             ahead = matrix.grad.lerp(momentum.lerp_(matrix.grad, 1 - _MOMENTUM), _MOMENTUM).flatten(1)
             direction = zeropower_via_newtonschulz(ahead, _STEPS, _COEFFICIENTS, dtype=torch.float32)
             matrix.mul_(1 - group["lr"] * group["weight_decay"])

@@ -18,6 +18,7 @@ from monitor.engine.choose import against_cpu
 from monitor.engine.engine import Engine
 from monitor.engine.model_file import ModelFile
 from monitor.live.glimpse import glimpse_of
+from monitor.scaling import resize
 from monitor.simulate.deck import DeckScene
 from monitor.simulate.keyframe import sample_keyframe
 from monitor.video.decoder import Picture
@@ -47,9 +48,7 @@ def bench(engine: Engine, model: ModelFile, watch_fps: float, seconds: float) ->
     """Each of its three timings takes about `seconds`."""
     agreement, size_wh = against_cpu(engine.backend, model), engine.manifest.input_sizes_wh[0]
     scenes = [DeckScene(0, burning, onset_s=0).picture(5) for burning in ("fire", None, None, None)]
-    frames = [
-        np.asarray(av.VideoFrame.from_ndarray(rgb, "rgb24").reformat(*size_wh).to_ndarray(), np.uint8) for rgb in scenes
-    ]
+    frames = [resize(rgb, size_wh) for rgb in scenes]
     batch = frames * (_BATCH // len(frames))
     fps = len(batch) / float(np.median(_timed(lambda: engine.detect(batch), seconds, time.perf_counter)))
     latencies_ms = 1000 * np.array(_timed(lambda: engine.detect(frames[:1]), seconds, time.perf_counter))

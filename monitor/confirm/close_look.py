@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import fmean, median
 
-from monitor.boxes import WHOLE_PICTURE, Box, Detection, Kind
+from monitor.boxes import WHOLE_PICTURE, Box, Detection, Kind, Rgb
 from monitor.confirm.change import changed_share, cut_patch
 from monitor.engine.engine import Detect
 from monitor.video.decoder import Picture
@@ -30,7 +30,7 @@ class Evidence:
 def examine(candidates: Sequence[Detection], pictures: Sequence[Picture], detect: Detect) -> list[Evidence]:
     """`pictures` are of one size, oldest first, and end with the one the candidates were found in."""
     height, width = pictures[-1].rgb.shape[:2]
-    crops = [crop_around(candidate.box, width, height) for candidate in candidates]
+    crops = [_crop_around(candidate.box, width, height) for candidate in candidates]
     found = {crop: detect([crop.cut_from(picture.rgb) for picture in pictures]) for crop in set(crops)}
     return [
         _evidence(candidate, pictures, [_best_match(candidate, crop, detections) for detections in found[crop]])
@@ -43,19 +43,25 @@ def second_opinion(candidate: Detection, picture: Picture, detect: Detect) -> fl
 
     A flame too large to crop gets the benefit of the doubt, since its score swings from frame to frame.
     """
-    crop = crop_around(candidate.box, *picture.rgb.shape[1::-1])
+    crop = _crop_around(candidate.box, *picture.rgb.shape[1::-1])
     if crop == WHOLE_PICTURE:
         return 1.0 if candidate.kind == "fire" else candidate.score
     match = _best_match(candidate, crop, detect([crop.cut_from(picture.rgb)])[0])
     return match.score if match else 0.0
 
 
-def crop_around(box: Box, width: int, height: int) -> Box:
+def _crop_around(box: Box, width: int, height: int) -> Box:
     """It has the picture's own shape, so the engine needs no other input size for it."""
     side_px = max(_CROP_TO_BOX * max(box.width * width, box.height * height), _LEAST_CROP_PX)
     if (share := side_px / min(width, height)) >= _WHOLE_FROM:
         return WHOLE_PICTURE
     return box.framed(share)
+
+
+def close_up(rgb: Rgb, box: Box) -> Rgb | None:
+    """What a close look at `box` would show the network, unless that is the whole picture."""
+    crop = _crop_around(box, *rgb.shape[1::-1]).cut_from(rgb)
+    return None if crop.shape == rgb.shape else crop
 
 
 def _best_match(candidate: Detection, crop: Box, detections: list[Detection]) -> Detection | None:

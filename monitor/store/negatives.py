@@ -11,10 +11,10 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from monitor.boxes import KINDS, Box, Rgb
+from monitor.boxes import KINDS, WHOLE_PICTURE, Box, Rgb
 from monitor.client import Message
 from monitor.config import Mask
-from monitor.confirm.close_look import crop_around
+from monitor.confirm.close_look import close_up
 from monitor.errors import ShipfireError
 from monitor.pictures import read_rgb
 from monitor.scan import looks
@@ -56,15 +56,14 @@ def export_negatives(journal: Journal, masks_of: Callable[[str], Sequence[Mask]]
         blanked = np.array(rgb)
         for mask in masks_of(camera):  # a galley range has real flames, which must not be taught as no fire
             Box(*mask.box).cut_from(blanked)[:] = _BLANK_GREY
-        close_up = crop_around(place, *rgb.shape[1::-1]).cut_from(blanked) if place else blanked
-        for stem, pixels in {name: blanked, f"{name}-close": close_up}.items():
-            if stem == name or pixels.shape != blanked.shape:
+        for stem, pixels in {name: blanked, f"{name}-close": close_up(blanked, place)}.items():
+            if pixels is not None:
                 _save(pixels, out, stem)
                 counts[source] += 1
     return counts
 
 
-def _negatives(journal: Journal, counts: Counter[str]) -> Iterator[tuple[str, str, str, Rgb, Box | None]]:
+def _negatives(journal: Journal, counts: Counter[str]) -> Iterator[tuple[str, str, str, Rgb, Box]]:
     state_dir, raised, latest, cleared_s = journal.path.parent, dict[str, Message](), {}, {}
     for message in journal.history():
         raised.setdefault(message["id"], message)
@@ -77,14 +76,14 @@ def _negatives(journal: Journal, counts: Counter[str]) -> Iterator[tuple[str, st
             counts["doubtful"] += 1
             continue
         for number, rgb in enumerate(_frames(evidence_dir(state_dir) / alarm["id"])):
-            yield "false", f"false-{alarm['id']}-{number}", alarm["camera"], rgb, Box(*alarm["box"] or (0, 0, 1, 1))
+            yield "false", f"false-{alarm['id']}-{number}", alarm["camera"], rgb, Box(*alarm["box"] or WHOLE_PICTURE)
     for path in sorted(ordinary_dir(state_dir).glob("*/*.jpg")):
         camera = path.parent.name
         if doubts.cover(camera, path.stat().st_mtime):
             counts["doubtful"] += 1
             continue
         try:
-            yield "ordinary", f"ordinary-{camera}-{path.stem}", camera, read_rgb(path), None
+            yield "ordinary", f"ordinary-{camera}-{path.stem}", camera, read_rgb(path), WHOLE_PICTURE
         except ShipfireError as error:
             log.warning("left out %s", error)
 
