@@ -71,10 +71,15 @@ class TrainingSet(FireDataset):
 
     def _piece(self, index: int) -> Piece:
         rgb, rows = self._read(index), self._pictures[index].rows
+        if not len(rows) and random.random() < self._recipe.close_view_share:
+            rgb = effects.close_view(rgb)
         if not len(rows) and random.random() < self._simulate_chance:
             rgb, rows = effects.set_alight(rgb)
+        if random.random() < self._recipe.lamp_share:
+            rgb, rows = effects.with_lamps(Piece(rgb, rows))
         for share, effect in (
             (self._recipe.low_light_share, effects.low_light),
+            (self._recipe.overexposed_share, effects.overexposed),
             (self._recipe.monochrome_share, effects.monochrome),
             (self._recipe.degraded_share, effects.degraded),
         ):

@@ -31,6 +31,9 @@ class Recipe:
     collage_share: float = 0.0
     monochrome_share: float = 0.0
     low_light_share: float = 0.0
+    overexposed_share: float = 0.0
+    lamp_share: float = 0.0
+    close_view_share: float = 0.0
     degraded_share: float = 0.0
     simulated_share: float = 0.0
     least_extra_share: float = 0.0
