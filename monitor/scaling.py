@@ -15,6 +15,14 @@ def resize(picture: NDArray[np.uint8], size_wh: tuple[int, int]) -> NDArray[np.u
     return cast("NDArray[np.uint8]", cv2.resize(scaled, size_wh))
 
 
+def halved(picture: NDArray[np.uint8], side_px: int) -> NDArray[np.uint8]:
+    """Halved for as long as its longer side stays `side_px` or more: the first steps of any `resize` below that."""
+    height, width = picture.shape[:2]
+    if max(width, height) < 2 * side_px or min(width, height) < 2:
+        return picture
+    return halved(resize(picture, (width // 2, height // 2)), side_px)
+
+
 def fit(picture: NDArray[np.uint8], side_px: int) -> NDArray[np.uint8]:
     """Resized so that its longer side is `side_px`."""
     scale = side_px / max(picture.shape[:2])

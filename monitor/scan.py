@@ -1,6 +1,7 @@
 """Recordings through the live logic, as fast as they decode."""
 
 from collections.abc import Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 
 from monitor.alarms.messages import MessageLog
 from monitor.alarms.panel import Panel
@@ -33,7 +34,7 @@ def scan(
     """The alarm messages a live daemon would have sent, each with its time in the recording."""
     log, messages = MessageLog(node), list[Message]()
     panel = Panel(lambda entry, event: messages.append(log.record(entry, event)))
-    for observation in _observe(looks(source, interval_s), Watcher(detect, thresholds, tuning)):
+    for observation in _observe(_one_ahead(looks(source, interval_s)), Watcher(detect, thresholds, tuning)):
         panel.observe(camera, observation)
         while messages:
             yield observation.time_s, messages.pop(0)
@@ -57,6 +58,15 @@ def looks(source: Source, interval_s: float) -> Iterator[Look]:
     gap_s, end_s = max(blind, (packet.time_s - (looked_s or 0), packet.time_s))
     if gap_s > MAX_LOOK_GAP_S:
         raise ShipfireError(f"{source.label}: no usable picture from {end_s - gap_s:.0f} s to {end_s:.0f} s")
+
+
+def _one_ahead(looks: Iterator[Look]) -> Iterator[Look]:
+    """The next look is decoded on another core while this one is judged."""
+    with ThreadPoolExecutor(1) as pool:
+        coming = pool.submit(next, looks, None)
+        while look := coming.result():
+            coming = pool.submit(next, looks, None)
+            yield look
 
 
 def _observe(looks: Iterator[Look], watcher: Watcher) -> Iterator[Observation]:

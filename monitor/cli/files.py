@@ -3,6 +3,7 @@
 import json
 import os
 import sys
+import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
@@ -13,15 +14,18 @@ import typer
 from monitor.alarms.messages import describe
 from monitor.config import Config, load_config
 from monitor.confirm.tuning import Tuning
-from monitor.engine.batcher import Batcher
+from monitor.engine.batcher import MAX_BATCH, Batcher
 from monitor.engine.choose import load_engine
 from monitor.engine.engine import Detect, Engine
 from monitor.errors import ShipfireError
 from monitor.live.setup import tuning_of, with_masks
 from monitor.pictures import read_rgb
+from monitor.scaling import halved
 from monitor.scan import scan
 from monitor.store.masks import DrawnMasks
 from monitor.video.source import local_source
+
+_CORES = len(os.sched_getaffinity(0))
 
 
 def scan_videos(
@@ -46,7 +50,7 @@ def scan_videos(
         if message is None and not as_json:
             yield f"{video}: no alarm"
 
-    _print_reports(videos, report)
+    _print_reports(videos, report, 2 * _CORES)
 
 
 def detect_pictures(
@@ -57,9 +61,13 @@ def detect_pictures(
         kind: each.detection if min_score is None else min_score for kind, each in engine.manifest.thresholds.items()
     }
     detect: Detect = Batcher(partial(engine.detect, min_score=min(least.values()))).detect
+    # Many small copies wait, so that the engine gets full batches, but few whole pictures are held.
+    reading, side_px = threading.Semaphore(_CORES), max(map(max, engine.manifest.input_sizes_wh))
 
     def report(picture: Path) -> Iterator[str]:
-        [detections] = detect([read_rgb(picture)])
+        with reading:
+            rgb = halved(read_rgb(picture), side_px)
+        [detections] = detect([rgb])
         found = [(kind, round(score, 3), box.rounded()) for kind, score, box in detections if score >= least[kind]]
         if as_json:
             listed = [{"kind": kind, "score": score, "box": box} for kind, score, box in found]
@@ -68,7 +76,7 @@ def detect_pictures(
             words = "; ".join(f"{kind} {score:.2f} at {box}" for kind, score, box in found)
             yield f"{picture}: {words or 'nothing'}"
 
-    _print_reports(pictures, report)
+    _print_reports(pictures, report, 2 * MAX_BATCH)
 
 
 def _load(config_file: Path | None, model: Path | None) -> tuple[Config, Engine]:
@@ -76,7 +84,7 @@ def _load(config_file: Path | None, model: Path | None) -> tuple[Config, Engine]
     return config, load_engine(model or config.engine.model, config.engine.backend, config.engine.torch_file)
 
 
-def _print_reports(paths: list[Path], report: Callable[[Path], Iterator[str]]) -> None:
+def _print_reports(paths: list[Path], report: Callable[[Path], Iterator[str]], at_once: int) -> None:
     """Works on several files at once, and prints in the order given."""
 
     def collect(path: Path) -> tuple[list[str], ShipfireError | None]:
@@ -88,7 +96,7 @@ def _print_reports(paths: list[Path], report: Callable[[Path], Iterator[str]]) -
         return lines, None
 
     failed = False
-    pool = ThreadPoolExecutor(2 * len(os.sched_getaffinity(0)))
+    pool = ThreadPoolExecutor(at_once)
     try:
         for lines, error in pool.map(collect, paths):
             for line in lines:

@@ -9,7 +9,7 @@ from queue import SimpleQueue
 from monitor.boxes import Detection, Rgb
 from monitor.engine.engine import Detect
 
-_MAX_BATCH = 16
+MAX_BATCH = 16
 
 
 class Batcher:
@@ -32,7 +32,7 @@ class Batcher:
 
     def _run_batch(self) -> None:
         batch = [self._waiting.get()]
-        while len(batch) < _MAX_BATCH and not self._waiting.empty():
+        while len(batch) < MAX_BATCH and not self._waiting.empty():
             batch.append(self._waiting.get())
         started_s = time.monotonic()
         try:
