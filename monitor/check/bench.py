@@ -76,7 +76,8 @@ def _quiet_look(engine: Engine) -> Callable[[], object]:
         codec.thread_count = 1
         [frame] = [*codec.decode(packet), *codec.decode(None)]
         rgb: Rgb = np.asarray(frame.to_ndarray(format="rgb24", threads=1), np.uint8)
-        return glimpse_of(rgb, watcher.glance(Look(Picture(next(times_s), rgb, keyframe=True), list))[0])
+        picture = Picture(next(times_s), rgb, keyframe=True)
+        return glimpse_of(picture, watcher.glance(Look(picture, list))[0])
 
     return look
 

@@ -1,20 +1,25 @@
-"""The close look: what the last seconds of video say about each candidate."""
+"""The close look: what the last seconds of video say about each candidate.
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+Decoding them is the cost, so it ends as soon as no candidate could still convince.
+"""
+
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from itertools import chain
 from statistics import fmean, median
 
-from monitor.boxes import WHOLE_PICTURE, Box, Detection, Kind, Rgb
+from monitor.boxes import WHOLE_PICTURE, Box, Detection, Rgb
 from monitor.confirm.change import changed_share, cut_patch
+from monitor.confirm.rules import LEAST_PRESENCE, RULES, STILL_LAG_S
 from monitor.engine.engine import Detect
 from monitor.video.decoder import Picture
+from monitor.video.looks import MOST_PICTURES, SAMPLE_GAP_S
 
 _CROP_TO_BOX = 4.0
 _LEAST_CROP_PX = 192  # enlarging further only shows the network compression blocks
 _WHOLE_FROM = 0.8  # of the picture's short side
 _DRIFT = 0.02
-# Flames change within a third of a second; smoke needs about a second to move visibly.
-_LAG_S: dict[Kind, float] = {"fire": 0.1, "smoke": 0.8}
 
 
 @dataclass(frozen=True)
@@ -27,15 +32,70 @@ class Evidence:
     newcomer: bool  # seen in the last picture and not in the first, so the verdict on it is premature
 
 
-def examine(candidates: Sequence[Detection], pictures: Sequence[Picture], detect: Detect) -> list[Evidence]:
-    """`pictures` are of one size, oldest first, and end with the one the candidates were found in."""
-    height, width = pictures[-1].rgb.shape[:2]
-    crops = [_crop_around(candidate.box, width, height) for candidate in candidates]
-    found = {crop: detect([crop.cut_from(picture.rgb) for picture in pictures]) for crop in set(crops)}
-    return [
-        _evidence(candidate, pictures, [_best_match(candidate, crop, detections) for detections in found[crop]])
-        for candidate, crop in zip(candidates, crops, strict=True)
-    ]
+@dataclass
+class _Inquiry:
+    candidate: Detection
+    crop: Box
+    matches: list[Detection | None] = field(default_factory=list)
+    changes: list[float] = field(default_factory=list)
+
+    def add(self, picture: Picture, detections: list[Detection], before: Sequence[Picture]) -> None:
+        kind = self.candidate.kind
+        self.matches.append(match := _best_match(self.candidate, self.crop, detections))
+        if match and (earlier := [each for each in before if each.time_s <= picture.time_s - RULES[kind].lag_s]):
+            self.changes.append(changed_share(cut_patch(picture.rgb, match.box), earlier[-1].rgb, kind))
+
+    @property
+    def hopeless(self) -> bool:
+        """It has been missed, or too calm, more often than the remaining pictures could make up for."""
+        rule = RULES[self.candidate.kind]
+        calm = sum(change < rule.convincing_change for change in self.changes)
+        most_changes = MOST_PICTURES - math.ceil(rule.lag_s / SAMPLE_GAP_S)
+        return self.matches.count(None) > (1 - LEAST_PRESENCE) * MOST_PICTURES or calm > most_changes / 2
+
+    def evidence(self, start_s: float, end_s: float) -> Evidence:
+        return Evidence(
+            start_s,
+            end_s,
+            score=fmean(match.score if match else 0.0 for match in self.matches),
+            presence=fmean(match is not None for match in self.matches),
+            change=median(self.changes) if self.changes else 0.0,
+            newcomer=self.matches[-1] is not None and self.matches[0] is None,
+        )
+
+
+def examine(
+    candidates: Sequence[Detection], history: Iterable[Picture], latest: Picture, detect: Detect
+) -> dict[Detection, Evidence]:
+    """The candidates were found in `latest`, and `history` leads up to it. Without any, there is no evidence."""
+    if (first := next(history := iter(history), None)) is None:
+        return {}
+    evidence = {each: still for each in candidates if (still := _stillness(each, first, latest))}
+    size_wh = latest.rgb.shape[1::-1]
+    inquiries = [_Inquiry(each, _crop_around(each.box, *size_wh)) for each in candidates if each not in evidence]
+    seen: list[Picture] = []
+
+    def show(picture: Picture, asking: Sequence[_Inquiry]) -> None:
+        crops = list({inquiry.crop for inquiry in asking})
+        found = dict(zip(crops, detect([crop.cut_from(picture.rgb) for crop in crops]), strict=True))
+        for inquiry in asking:
+            inquiry.add(picture, found[inquiry.crop], seen)
+        seen.append(picture)
+
+    hopeful, pictures = inquiries, chain([first], history)
+    while hopeful and (picture := next(pictures, None)):
+        show(picture, hopeful)
+        hopeful = [inquiry for inquiry in hopeful if not inquiry.hopeless]
+    show(latest, inquiries)
+    return evidence | {inquiry.candidate: inquiry.evidence(first.time_s, latest.time_s) for inquiry in inquiries}
+
+
+def _stillness(candidate: Detection, first: Picture, latest: Picture) -> Evidence | None:
+    """The evidence on a thing that has kept its shape from the first picture to the last."""
+    change = changed_share(cut_patch(latest.rgb, candidate.box), first.rgb, candidate.kind)
+    if latest.time_s - first.time_s < STILL_LAG_S or change >= RULES[candidate.kind].least_change:
+        return None
+    return Evidence(first.time_s, latest.time_s, candidate.score, presence=1, change=change, newcomer=False)
 
 
 def second_opinion(candidate: Detection, picture: Picture, detect: Detect) -> float:
@@ -67,19 +127,3 @@ def close_up(rgb: Rgb, box: Box) -> Rgb | None:
 def _best_match(candidate: Detection, crop: Box, detections: list[Detection]) -> Detection | None:
     placed = (Detection(kind, score, box.out_of(crop)) for kind, score, box in detections if kind == candidate.kind)
     return next((detection for detection in placed if detection.box.touches(candidate.box.padded(_DRIFT))), None)
-
-
-def _evidence(candidate: Detection, pictures: Sequence[Picture], matches: list[Detection | None]) -> Evidence:
-    changes = []
-    for picture, match in zip(pictures, matches, strict=True):
-        earlier = [other for other in pictures if other.time_s <= picture.time_s - _LAG_S[candidate.kind]]
-        if match and earlier:
-            changes.append(changed_share(cut_patch(picture.rgb, match.box), earlier[-1].rgb, candidate.kind))
-    return Evidence(
-        start_s=pictures[0].time_s,
-        end_s=pictures[-1].time_s,
-        score=fmean(match.score if match else 0.0 for match in matches),
-        presence=fmean(match is not None for match in matches),
-        change=median(changes) if changes else 0.0,
-        newcomer=matches[-1] is not None and matches[0] is None,
-    )

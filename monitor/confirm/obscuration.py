@@ -79,7 +79,7 @@ class ObscurationWatch:
 
 
 def _measure(picture: Picture) -> _Sample:
-    grey = cv2.cvtColor(resize(picture.rgb, _SIZE_WH), cv2.COLOR_RGB2GRAY).astype(np.float32)
+    grey = cv2.cvtColor(resize(picture.overview, _SIZE_WH), cv2.COLOR_RGB2GRAY).astype(np.float32)
     # Mid-sized detail: sensor noise is finer, a glow is coarser, and slight defocus spares it.
     detail = cv2.GaussianBlur(grey, (0, 0), 1) - cv2.GaussianBlur(grey, (0, 0), 2.5)
     brightness = float(grey.mean())

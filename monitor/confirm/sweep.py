@@ -49,7 +49,7 @@ class Sweep:
         return [flame for flame in flames if not any(map(flame.box.touches, known))]
 
     def _new_spot(self, picture: Picture, covered: Sequence[Box]) -> list[Box]:
-        red, _, blue = cv2.split(fit(picture.rgb, _MAP_PX))
+        red, _, blue = cv2.split(fit(picture.overview, _MAP_PX))
         before, self._red = self._red, red
         self._searched = [each for each in self._searched if picture.time_s - each[0] < _REST_S]
         searched_s = self._searched[-1][0] if self._searched else -math.inf

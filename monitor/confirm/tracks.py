@@ -8,28 +8,12 @@ from monitor.boxes import Box, Detection, Kind
 from monitor.confirm.change import Patch, changed_share, cut_patch
 from monitor.confirm.close_look import Evidence
 from monitor.confirm.findings import Finding
+from monitor.confirm.rules import LEAST_PRESENCE, RULES, STILL_LAG_S
 from monitor.confirm.tuning import Tuning
 from monitor.engine.model_file import Thresholds
 from monitor.health.faults import MAX_LOOK_GAP_S
 from monitor.video.decoder import Picture
 
-
-@dataclass(frozen=True)
-class _Rule:
-    least_change: float  # below it, a thing sits still
-    convincing_change: float
-    least_s: float  # of convincing video
-    weighted_s: float  # the same seconds, each weighted by its score over the detection threshold
-
-
-# Tuned on the 64 clips and the held pictures that docs/accuracy.md describes. A clear flame passes
-# in one close look and a faint one in two; smoke always takes two, so that it spans a keyframe.
-_RULES: dict[Kind, _Rule] = {
-    "fire": _Rule(least_change=0.02, convincing_change=0.04, least_s=1.4, weighted_s=3.5),
-    # A plume churns over a fifth of its box; traffic crossing a grey floor changes under a tenth.
-    "smoke": _Rule(least_change=0.04, convincing_change=0.12, least_s=3.0, weighted_s=5.0),
-}
-_LEAST_PRESENCE = 0.7
 _FORGET_S = 12.0
 _CONFIRMED_FOR_S = 15.0  # then it is examined afresh, or headlights could inherit a dead fire's track
 _SAME_TRACK_IOU = 0.1
@@ -38,7 +22,6 @@ _MAX_CANDIDATES = 12
 _MAX_SUSPECTS = 3
 _FREE_REJECTIONS = 2
 _LONGEST_REST_S = 10.0
-_LEAST_LAG_S = 0.9  # between the pictures compared, however often a camera is looked at: smoke is slow
 _NEW_FOR_S = 10.0
 _WORTH_DECODING = 0.75  # of the detection threshold
 _STRONG = 2.0  # times the detection threshold
@@ -65,7 +48,7 @@ class Track:
         """A lamp sits still and a beacon is looked at ever less often, until either grows or looks more like fire."""
         if self.examined is None:
             return True
-        if time_s - self.examined_s < _LEAST_LAG_S:
+        if time_s - self.examined_s < STILL_LAG_S:
             return False
         now, then = self.detection, self.examined
         if now.score > 1.5 * then.score or now.box.area > 2 * then.box.area:
@@ -97,14 +80,14 @@ class Tracker:
 
     def weigh(self, track: Track, candidate: Detection, evidence: Evidence) -> Finding | None:
         """Add a close look's evidence; return the finding if that confirms it."""
-        rule = _RULES[candidate.kind]
+        rule = RULES[candidate.kind]
         strength = evidence.score / self._threshold(candidate.kind)
         fresh_s = max(0.0, evidence.end_s - max(evidence.start_s, track.examined_s))
         if evidence.start_s - track.examined_s > _FORGET_S:
             track.convincing_s = track.weighted_s = 0.0
         track.examined, track.examined_s = candidate, max(track.examined_s, evidence.end_s)
-        rejected = strength < 1 or evidence.presence < _LEAST_PRESENCE or evidence.change < rule.convincing_change
-        still = evidence.presence >= _LEAST_PRESENCE and evidence.change < rule.least_change
+        rejected = strength < 1 or evidence.presence < LEAST_PRESENCE or evidence.change < rule.convincing_change
+        still = evidence.presence >= LEAST_PRESENCE and evidence.change < rule.least_change
         track.dismissed = still or (rejected and not evidence.newcomer)
         if rejected:
             track.rejections += 1
@@ -145,7 +128,7 @@ class Tracker:
         return self.tuning.threshold(kind, self._thresholds[kind].detection)
 
     def _verify_s(self, kind: Kind) -> float:
-        return self.tuning.judgements[kind].verify_s or _RULES[kind].least_s
+        return self.tuning.judgements[kind].verify_s or RULES[kind].least_s
 
     def _sustains(self, track: Track, now_s: float) -> bool:
         """Passing headlights must not keep an old alarm alive, which would then swallow a new fire."""
@@ -170,8 +153,8 @@ class Tracker:
         unclaimed.remove(track)
         if now_s - track.lively_s > _FORGET_S or now_s - track.examined_s > _CONFIRMED_FOR_S:
             track.confirmed = False
-        if now_s - track.patch_s >= _LEAST_LAG_S:
-            if changed_share(track.patch, picture.rgb, detection.kind) >= _RULES[detection.kind].least_change:
+        if now_s - track.patch_s >= STILL_LAG_S:
+            if changed_share(track.patch, picture.rgb, detection.kind) >= RULES[detection.kind].least_change:
                 track.lively_s = now_s
             elif not track.convincing_s:
                 track.dismissed = True

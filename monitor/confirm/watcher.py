@@ -1,7 +1,7 @@
 """One camera's judgement, the same live and in `scan`: a cheap look, then a close one on suspicion."""
 
 import threading
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from monitor.boxes import Detection, Kind
@@ -62,18 +62,20 @@ class Watcher:
         suspects = {
             track: each for track, each in suspicion.suspects.items() if self._is_worth_it(track, each, picture)
         }
-        history = suspicion.look.history() if suspects or suspicion.blinded else []
-        findings = self._examine(suspects, [*history, picture])
+        history = suspicion.look.history() if suspects or suspicion.blinded else ()
+        if suspicion.blinded:
+            history = list(history)
+        findings = self._examine(suspects, history, picture)
         observations = [Observation(picture.time_s, tuple(findings), rgb=picture.rgb)] if findings else []
         # A flame that is still seen, in the dark or filling the view, has not blinded its camera.
         return observations + (self.look_back(history) if suspicion.blinded and not findings else [])
 
-    def look_back(self, pictures: Sequence[Picture]) -> list[Observation]:
+    def look_back(self, pictures: Iterable[Picture]) -> list[Observation]:
         """Decide on what the camera saw in its last seconds, since it will show no more."""
         seen = list(pictures)
         while seen and problem_in(seen[-1].rgb) in BLANK:
             seen.pop()
-        findings = self._examine(self._follow(seen[-1], self._see(seen[-1])[0])[1], seen) if seen else []
+        findings = self._examine(self._follow(seen[-1], self._see(seen[-1])[0])[1], seen[:-1], seen[-1]) if seen else []
         if (last := seen[-1] if seen else self._latest) is None:
             return []
         with self._lock:
@@ -109,10 +111,11 @@ class Watcher:
             self._tracker.weigh(track, candidate, Evidence(picture.time_s, picture.time_s, score, 0, 0, False))
         return False
 
-    def _examine(self, suspects: Mapping[Track, Detection], pictures: Sequence[Picture]) -> list[Finding]:
-        if len(pictures) < 2:
+    def _examine(
+        self, suspects: Mapping[Track, Detection], history: Iterable[Picture], latest: Picture
+    ) -> list[Finding]:
+        if not suspects or not (evidence := examine(list(suspects.values()), history, latest, self._detect)):
             return []
-        evidence = examine(list(suspects.values()), pictures, self._detect)
         with self._lock:
-            weighed = [self._tracker.weigh(*pair, each) for pair, each in zip(suspects.items(), evidence, strict=True)]
+            weighed = [self._tracker.weigh(track, each, evidence[each]) for track, each in suspects.items()]
         return [finding for finding in weighed if finding]

@@ -47,7 +47,7 @@ class PictureHealth:
         now_s, frozen = picture.time_s, self._freeze.update(picture)
         if self._recent and now_s - self._recent[-1][0] < _SAMPLE_GAP_S:
             return
-        self.problem = problem_in(picture.rgb) or ("frozen" if frozen else None)
+        self.problem = problem_in(picture.overview) or ("frozen" if frozen else None)
         self._recent.append((now_s, self.problem))
         while now_s - self._recent[0][0] > _RAISE_AFTER_S:
             self._recent.popleft()

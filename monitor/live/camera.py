@@ -146,7 +146,7 @@ class Camera:
             look = for_two(look)
         with metrics.stage.labels("glance").time():
             observation, suspicion = self._watcher.glance(look)
-        self.glimpse = glimpse_of(look.picture.rgb, observation)
+        self.glimpse = glimpse_of(look.picture, observation)
         now_s = time.monotonic()
         if health.looked_s is not None:
             metrics.look_gap.labels(self.name).observe(now_s - health.looked_s)

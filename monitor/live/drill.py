@@ -40,7 +40,7 @@ class Drill:
         self._plume: Flame | Smoke | None = None
 
     def judge(self, look: Look) -> list[Observation]:
-        alight = Look(self._alight(look.picture), lambda: [self._alight(each) for each in look.history()])
+        alight = Look(self._alight(look.picture), lambda: map(self._alight, look.history()))
         glance, suspicion = self._watcher.glance(alight)
         return [self._marked(each) for each in (glance, *(self._watcher.look_closer(suspicion) if suspicion else ()))]
 
@@ -60,7 +60,7 @@ class Drill:
 
 def for_two(look: Look) -> Look:
     """A look whose history, which can be decoded only once, serves both the real watcher and a drill's."""
-    lock, once = threading.Lock(), cache(look.history)
+    lock, once = threading.Lock(), cache(lambda: list(look.history()))
 
     def history() -> list[Picture]:
         with lock:

@@ -9,8 +9,7 @@ from PIL import Image
 from monitor.boxes import Detection, Rgb
 from monitor.confirm.findings import Observation
 from monitor.scaling import fit
-
-_SIDE_PX = 640
+from monitor.video.decoder import OVERVIEW_PX, Picture
 
 
 @dataclass(frozen=True)
@@ -28,7 +27,7 @@ class Glimpse:
         return encoded.getvalue()
 
 
-def glimpse_of(rgb: Rgb, observation: Observation) -> Glimpse:
-    small = fit(rgb, min(max(rgb.shape[:2]), _SIDE_PX))
+def glimpse_of(picture: Picture, observation: Observation) -> Glimpse:
+    small = fit(picture.overview, min(max(picture.rgb.shape[:2]), OVERVIEW_PX))
     ordinary = observation.clear_view and not observation.findings
     return Glimpse(small, observation.candidates, observation.ignored, ordinary)

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 from typing import cast
 
 import av
@@ -10,8 +11,10 @@ import numpy as np
 from av.codec.hwaccel import HWAccel
 
 from monitor.boxes import Rgb
+from monitor.scaling import halved
 from monitor.video.packets import Packet, StreamFormat
 
+OVERVIEW_PX = 640
 _REFRESH_S = 10.0
 _MAX_GREY_SHARE = 0.3
 
@@ -21,6 +24,11 @@ class Picture:
     time_s: float
     rgb: Rgb
     keyframe: bool = False
+
+    @cached_property
+    def overview(self) -> Rgb:
+        """What every small copy is made from, so that the full picture is shrunk once."""
+        return halved(self.rgb, OVERVIEW_PX)
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from itertools import chain
 
 from av.codec.hwaccel import HWAccel
@@ -12,14 +13,15 @@ from monitor.video.ring import PacketRing
 from monitor.video.schedule import LookSchedule
 
 _HISTORY_S = 2.05
-_SAMPLE_GAP_S = 0.3
+SAMPLE_GAP_S = 0.3
+MOST_PICTURES = int(_HISTORY_S / SAMPLE_GAP_S) + 2  # in a history and its look together
 
 
 @dataclass(frozen=True)
 class Look:
     picture: Picture
-    # Samples of the preceding seconds, oldest first. This is the costly part: call it once, on suspicion.
-    history: Callable[[], list[Picture]]
+    # Samples of the preceding seconds, oldest first, decoded as they are taken. Call it once, on suspicion.
+    history: Callable[[], Iterable[Picture]]
 
 
 class Viewer:
@@ -50,20 +52,18 @@ class Viewer:
                 return self._keyframe_look(frame, packets)
         # Between keyframes, or an intra-refresh stream whose "keyframes" give no picture alone.
         self._decoder, pending = _resume(self._decoder, packets, packet.time_s - _HISTORY_S, self._hwaccel)
+        newest: Frame | None = None
         frames = chain(self._decoder.feed(pending), self._decoder.drain() if last else ())
-        samples, newest = _sample(self._recent, frames, packet.time_s)
-        self._recent = samples
-        if newest is None:
-            return None
-        return Look(newest.picture(), lambda: _pictures(samples, newest))
+        self._recent = samples = list(_sample(self._recent, ((newest := frame) for frame in frames), packet.time_s))
+        return Look(newest.picture(), partial(_pictures, samples, newest)) if newest else None
 
     def _keyframe_look(self, frame: Frame, packets: list[Packet]) -> Look:
         parked, recent = self._decoder, self._recent
         self._decoder, self._recent = None, []
 
-        def history() -> list[Picture]:
+        def history() -> Iterator[Picture]:
             decoder, pending = _resume(parked, packets, frame.time_s - _HISTORY_S, self._hwaccel)
-            return _pictures(_sample(recent, decoder.feed(pending), frame.time_s)[0], frame)
+            yield from _pictures(_sample(recent, decoder.feed(pending), frame.time_s), frame)
 
         return Look(frame.picture(), history)
 
@@ -74,7 +74,7 @@ def _resume(
     """The cheapest decoder and packets that give frames from about `since_s` to the end."""
     keyframes = [packet for packet in packets if packet.keyframe]
     # A keyframe a little after `since_s` serves; the one before it would cost a whole group more.
-    early = [packet for packet in keyframes if packet.time_s <= since_s + 2 * _SAMPLE_GAP_S]
+    early = [packet for packet in keyframes if packet.time_s <= since_s + 2 * SAMPLE_GAP_S]
     first = packets[0].number
     if decoder is not None and decoder.next_number >= first:
         start = decoder.next_number
@@ -87,26 +87,24 @@ def _needed(packets: list[Packet]) -> Iterator[Packet]:
     """All of them, except that runs of keyframes (MJPEG) are thinned to the ones that will be sampled."""
     kept_s = -float("inf")
     for packet, following in zip(packets, [*packets[1:], None], strict=False):
-        if not (packet.keyframe and following and following.keyframe and packet.time_s - kept_s < _SAMPLE_GAP_S):
+        if not (packet.keyframe and following and following.keyframe and packet.time_s - kept_s < SAMPLE_GAP_S):
             kept_s = packet.time_s
             yield packet
 
 
-def _sample(earlier: list[Frame], frames: Iterable[Frame], until_s: float) -> tuple[list[Frame], Frame | None]:
-    """Evenly spaced frames of the seconds before `until_s`, and the newest frame of all."""
-    since_s = until_s - _HISTORY_S
-    samples = [frame for frame in earlier if frame.time_s >= since_s]
-    frame = None
-    for frame in frames:
-        if frame.time_s >= (samples[-1].time_s + _SAMPLE_GAP_S if samples else since_s):
-            samples.append(frame)
-    return samples, frame
+def _sample(earlier: list[Frame], frames: Iterable[Frame], until_s: float) -> Iterator[Frame]:
+    """Evenly spaced frames of the seconds before `until_s`, of which `earlier` are the first."""
+    due_s = until_s - _HISTORY_S
+    for frame in chain(earlier, frames):
+        if frame.time_s >= due_s:
+            due_s = frame.time_s + SAMPLE_GAP_S
+            yield frame
 
 
-def _pictures(samples: list[Frame], newest: Frame) -> list[Picture]:
+def _pictures(samples: Iterable[Frame], newest: Frame) -> Iterator[Picture]:
     size_wh = (newest.planes.width, newest.planes.height)
-    return [
+    return (
         frame.picture()
         for frame in samples
-        if frame.time_s <= newest.time_s - _SAMPLE_GAP_S / 2 and (frame.planes.width, frame.planes.height) == size_wh
-    ]
+        if frame.time_s <= newest.time_s - SAMPLE_GAP_S / 2 and (frame.planes.width, frame.planes.height) == size_wh
+    )

@@ -12,7 +12,7 @@ from benchmarks.rig.footage import held_at_sea
 from monitor.boxes import KINDS, Box, Detection
 from monitor.config import Judgement, Mask
 from monitor.confirm.change import changed_share, cut_patch
-from monitor.confirm.close_look import Evidence
+from monitor.confirm.close_look import Evidence, examine
 from monitor.confirm.obscuration import ObscurationWatch
 from monitor.confirm.tracks import Tracker
 from monitor.confirm.tuning import Tuning
@@ -75,6 +75,41 @@ def test_a_flame_beside_a_lamp_is_confirmed_in_seconds(every):
     assert 10 < raised[0][0] <= 16
     assert all(finding.box.x0 > 0.36 for _, finding in raised)
     assert close_looks <= 8
+
+
+def examined(rgbs, seen_in):
+    """The evidence on the last picture's warm thing, and how many of the pictures before it were decoded."""
+    pictures, calls = [Picture(0.32 * n, rgb) for n, rgb in enumerate(rgbs)], count()
+    history, [[candidate]] = iter(pictures[:-1]), warm_things(rgbs[-1:])
+
+    def detect(crops):
+        return warm_things(crops) if next(calls) in seen_in else [[] for _ in crops]
+
+    return examine([candidate], history, pictures[-1], detect)[candidate], len(pictures) - 1 - len(list(history))
+
+
+FLICKERING = [DeckScene(0, "fire", 0).picture(6 + 0.32 * n) for n in range(7)]
+
+
+def test_a_close_look_decodes_one_picture_for_a_thing_that_sits_still():
+    evidence, decoded = examined([with_lamp(DECK)] * 7, range(7))
+    assert (decoded, evidence.presence, evidence.change) == (1, 1, 0)
+
+
+def test_a_close_look_ends_once_its_candidate_has_been_missed_too_often():
+    evidence, decoded = examined(FLICKERING, [3])
+    assert (decoded, evidence.presence, evidence.newcomer) == (3, 0.25, True)
+
+
+def test_a_close_look_ends_once_most_of_its_pictures_must_be_calm():
+    evidence, decoded = examined([FLICKERING[0]] * 6 + FLICKERING[-1:], range(7))
+    assert (decoded, evidence.presence, evidence.change) == (5, 1, 0)
+
+
+def test_a_close_look_stays_with_a_flame_that_the_first_two_pictures_miss():
+    evidence, decoded = examined(FLICKERING, range(2, 7))
+    assert (decoded, evidence.presence) == (6, pytest.approx(5 / 7))
+    assert evidence.change > 0.04
 
 
 def burning(seconds, onset_s=4):

@@ -57,7 +57,7 @@ STREAMS = {
 def test_every_kind_of_stream_gets_a_fresh_look_every_2_s_with_its_history(tmp_path, stream):
     options = {"fps": 15, **STREAMS[stream]}
     video = encode(tmp_path / "clock.mkv", clock(options["fps"], options.pop("size_wh", (192, 128))), **options)
-    seen = [(look.picture, look.history()) for look in looks(local_source(video), 2.0)]
+    seen = [(look.picture, list(look.history())) for look in looks(local_source(video), 2.0)]
     times = [picture.time_s for picture, _ in seen]
     assert times[0] == 0
     assert times[-1] > SECONDS - 1.6

@@ -1,0 +1,25 @@
+"""What fire and smoke must show before they count."""
+
+from dataclasses import dataclass
+
+from monitor.boxes import Kind
+
+
+@dataclass(frozen=True)
+class Rule:
+    lag_s: float  # between the pictures that a close look compares
+    least_change: float  # below it, a thing sits still
+    convincing_change: float
+    least_s: float  # of convincing video
+    weighted_s: float  # the same seconds, each weighted by its score over the detection threshold
+
+
+# Tuned on the 64 clips and the held pictures that docs/accuracy.md describes. A clear flame passes
+# in one close look and a faint one in two; smoke always takes two, so that it spans a keyframe.
+RULES: dict[Kind, Rule] = {
+    "fire": Rule(lag_s=0.1, least_change=0.02, convincing_change=0.04, least_s=1.4, weighted_s=3.5),
+    # A plume churns over a fifth of its box in a second; traffic crossing a grey floor changes under a tenth.
+    "smoke": Rule(lag_s=0.8, least_change=0.04, convincing_change=0.12, least_s=3.0, weighted_s=5.0),
+}
+LEAST_PRESENCE = 0.7  # the share of a close look's pictures in which the network must see it
+STILL_LAG_S = 0.9  # a thing is called still only over this long, however often a camera is looked at: smoke is slow
