@@ -37,16 +37,18 @@ class Studio:
     def clips(self, truth: str | None = None) -> list[Clip]:
         return [clip for clip in read_clips(self.data / "clips") if truth in (None, clip.truth)]
 
-    def looped(self, name: str, seconds: float, size_wh: tuple[int, int] | None = None) -> Iterator[Rgb]:
-        """A clip round and round, at FPS."""
+    def looped(
+        self, name: str, seconds: float, size_wh: tuple[int, int] | None = None, fps: float = FPS
+    ) -> Iterator[Rgb]:
+        """A clip round and round."""
         path = self.data / "clips" / f"{name}.mp4"
         rate = frame_rate(path)
         kept = [
             rgb
             for number, rgb in enumerate(islice(frames(path, size_wh), round(seconds * rate)))
-            for _ in range(int((number + 1) * FPS / rate) - int(number * FPS / rate))
+            for _ in range(int((number + 1) * fps / rate) - int(number * fps / rate))
         ]
-        return islice(cycle(kept), round(seconds * FPS))
+        return islice(cycle(kept), round(seconds * fps))
 
     def make(self, folder: str, shots: Iterable[Shot]) -> list[Clip]:
         (self.work / folder).mkdir(parents=True, exist_ok=True)

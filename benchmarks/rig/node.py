@@ -46,6 +46,9 @@ class Node:
         self.process.kill()
         self.process.wait()
 
+    def listening(self) -> bool:
+        return "alerts on" in self.log.read_text()
+
     def scrape(self) -> str:
         connection = HTTPConnection("127.0.0.1", self.metrics_port, timeout=5)
         try:

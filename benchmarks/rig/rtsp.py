@@ -10,8 +10,8 @@ import tempfile
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from itertools import count, islice
+from contextlib import AbstractContextManager, contextmanager, suppress
+from itertools import chain, islice, repeat
 from pathlib import Path
 
 import av
@@ -69,28 +69,32 @@ def _wait_for(port: int) -> None:
     raise TimeoutError("mediamtx did not start")
 
 
-@contextmanager
-def camera(video: Path, url: str, laps: int | None = None) -> Iterator[None]:
+def camera(video: Path, url: str, laps: int | None = None) -> AbstractContextManager[None]:
     """Publishes `video` at its own speed without re-encoding; leaving the block kills the camera."""
-    stopping = threading.Event()
-    with av.open(video) as source, av.open(url, "w", "rtsp", {"rtsp_transport": "tcp"}) as sink:
-        original = source.streams.video[0]
-        stream = sink.add_stream_from_template(original)
+    return playing(islice(repeat(video), laps), url)
+
+
+@contextmanager
+def playing(videos: Iterator[Path], url: str) -> Iterator[None]:
+    """A camera that shows videos of one encoding in turn, and takes each only when the one before has ended."""
+    stopping, first = threading.Event(), next(videos)
+    with av.open(first) as template, av.open(url, "w", "rtsp", {"rtsp_transport": "tcp"}) as sink:
+        stream = sink.add_stream_from_template(template.streams.video[0])
         sink.start_encoding()
 
         def publish() -> None:
-            started_s = time.monotonic()
-            for lap in islice(count(), laps):
-                source.seek(0)
-                offset = lap * (original.duration or 0)
-                for packet in source.demux(original):
-                    if packet.dts is None or packet.pts is None:
-                        continue
-                    packet.dts, packet.pts = packet.dts + offset, packet.pts + offset
-                    if stopping.wait(started_s + float(packet.dts * packet.time_base) - time.monotonic()):
-                        return
-                    packet.stream = stream
-                    sink.mux(packet)
+            started_s, offset = time.monotonic(), 0
+            for video in chain([first], videos):
+                with av.open(video) as source:
+                    for packet in source.demux(video=0):
+                        if packet.dts is None or packet.pts is None:
+                            continue
+                        packet.dts, packet.pts = packet.dts + offset, packet.pts + offset
+                        if stopping.wait(started_s + float(packet.dts * packet.time_base) - time.monotonic()):
+                            return
+                        packet.stream = stream
+                        sink.mux(packet)
+                    offset += source.streams.video[0].duration or 0
 
         thread = threading.Thread(target=publish)
         thread.start()

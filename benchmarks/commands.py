@@ -1,0 +1,55 @@
+"""The commands that users wait for, by the wall clock, on small and large inputs.
+
+python -m benchmarks.commands DATA
+"""
+
+import subprocess
+import time
+from itertools import count
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import av
+import typer
+
+from benchmarks.replay.studio import Studio
+from benchmarks.rig.node import SHIPFIRE
+from benchmarks.rig.ship import LAP_S, Stream, quiet_videos
+from training.evaluation.clips import Clip
+
+_HOUR_S, _LAPS_A_SCENE = 3600, 10
+
+
+def _time(name: str, *arguments: str | Path) -> None:
+    started_s = time.monotonic()
+    subprocess.run([*SHIPFIRE, *arguments], capture_output=True, check=True)
+    print(f"{name}: {time.monotonic() - started_s:.1f} s", flush=True)
+
+
+def _an_hour_of(videos: list[Clip], path: Path) -> Path:
+    with av.open(videos[0].path) as template, av.open(path, "w") as sink:
+        stream, ticks = sink.add_stream_from_template(template.streams.video[0]), count()
+        for lap in range(_HOUR_S // LAP_S):
+            with av.open(videos[lap // _LAPS_A_SCENE % len(videos)].path) as source:
+                for packet in source.demux(video=0):
+                    if packet.duration:
+                        packet.pts = packet.dts = next(ticks) * packet.duration
+                        packet.stream = stream
+                        sink.mux(packet)
+    return path
+
+
+def main(data: Path, work: Path = Path("runs/footage")) -> None:
+    """DATA holds clips/ and stills/. The hour of video takes 2 GB of temporary space."""
+    videos = quiet_videos(Studio(data, work), Stream.H264)
+    pictures = sorted((data / "stills/images/train").iterdir())[:5000]
+    _time("--help", "--help")
+    _time("detect, 1 picture", "detect", pictures[0])
+    _time(f"detect, {len(pictures)} pictures", "detect", *pictures)
+    _time(f"scan, {LAP_S} s of 1080p", "scan", videos[0].path)
+    with TemporaryDirectory() as folder:
+        _time("scan, an hour of 1080p", "scan", _an_hour_of(videos, Path(folder, "hour.mp4")))
+
+
+if __name__ == "__main__":
+    typer.run(main)
