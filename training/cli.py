@@ -23,6 +23,9 @@ _SHIPPED_MODEL = Path(monitor.__file__).parent / "models" / "default.shipfire"
 Dataset = Annotated[
     Path, typer.Option("--data", metavar="DIR", help="A YOLO dataset: images/ and labels/, each with train/ and val/.")
 ]
+Extras = Annotated[
+    list[Path] | None, typer.Option(metavar="DIR", help="More training pictures in images/ and labels/; repeatable.")
+]
 InputPx = Annotated[int, typer.Option(min=64, max=2048, help="Weights see about this many pixels squared.")]
 Device = Annotated[str, typer.Option(help="cpu, or a GPU's number; by default a GPU if there is one.")]
 
@@ -32,10 +35,7 @@ def train(
     data: Dataset,
     recipe: Annotated[Path, typer.Option(metavar="FILE", help="What to train; see configs/recipes.")],
     out: Annotated[Path, typer.Option(metavar="DIR", help="The run's folder. A run found there is resumed.")],
-    extra: Annotated[
-        list[Path] | None,
-        typer.Option(metavar="DIR", help="More training pictures in images/ and labels/; repeatable."),
-    ] = None,
+    extra: Extras = None,
     minutes: Annotated[
         float | None, typer.Option(min=0.01, help="Fit the whole run, resumptions included, into this time.")
     ] = None,
@@ -186,11 +186,12 @@ def pack(
     data: Dataset,
     out: Annotated[Path, typer.Option(metavar="FILE", help="The .tar.gz to write.")],
     megabytes: Annotated[float, typer.Option(min=0.01, help="The size it must not exceed.")] = 45,
+    extra: Extras = None,
 ) -> None:
     """Shrink a dataset's train and val splits into one small archive, for a GPU host behind a thin link."""
     from training.pack import pack_dataset
 
-    side_px, quality = pack_dataset(data, out, round(megabytes * 1e6))
+    side_px, quality = pack_dataset(data, out, round(megabytes * 1e6), extra or ())
     print(f"wrote {out}: {out.stat().st_size / 1e6:.1f} MB, pictures up to {side_px} px at WebP quality {quality}")
 
 

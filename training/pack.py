@@ -3,6 +3,7 @@
 import io
 import random
 import tarfile
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
@@ -29,9 +30,10 @@ _SAMPLE = 200
 _OVERHEAD_BYTES = 90  # each picture's name and labels, compressed
 
 
-def pack_dataset(dataset: Path, out: Path, max_bytes: int) -> tuple[int, int]:
-    """Write a .tar.gz of `train` and `val` at the best step that fits, and return that step."""
+def pack_dataset(dataset: Path, out: Path, max_bytes: int, extras: Sequence[Path] = ()) -> tuple[int, int]:
+    """Write a .tar.gz of `train`, with the extras, and `val` at the best step that fits, and return that step."""
     pictures = [(split, picture) for split in ("train", "val") for picture in read_split(dataset, split)]
+    pictures += [("train", picture) for extra in extras for picture in read_split(extra, "")]
     sample = [picture for _, picture in random.Random(0).sample(pictures, min(len(pictures), _SAMPLE))]
     with ThreadPoolExecutor() as pool:
         for step in _STEPS:

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 import tarfile
@@ -78,16 +79,27 @@ def test_a_run_pauses_resumes_and_exports_a_model_the_daemon_loads(dataset, tmp_
     assert json.loads(detected.stdout)["detections"]
 
 
-def test_the_gpu_host_script_returns_weights_without_the_daemons_libraries(dataset, tmp_path, run):
+def without_the_daemons_libraries(tmp_path):
     absent = ["av", "openvino", "polars", "pydantic", "typer", "zmq"]
     (tmp_path / "sitecustomize.py").write_text(f"import sys; sys.modules.update(dict.fromkeys({absent}))")
+    return os.environ | {"PYTHONPATH": str(tmp_path)}
+
+
+def test_the_gpu_host_script_returns_weights_without_the_daemons_libraries(dataset, tmp_path, run):
     (tmp_path / "recipe.toml").write_text("batch = 4\npicture_px = 64")
     pack_dataset(dataset, tmp_path / "dataset.tar.gz", 10**6)
     options = ("--recipe", tmp_path / "recipe.toml", "--work", tmp_path / "work", "--pause-after-minutes", 0)
-    environment = os.environ | {"PYTHONPATH": str(tmp_path)}
+    environment = without_the_daemons_libraries(tmp_path)
     result = run("scripts.train_on_gpu_host", tmp_path, tmp_path / "out", *options, cwd=ROOT, env=environment)
     assert result.returncode == 0, result.stderr
     assert load_weights(tmp_path / "out/last.safetensors").architecture == Architecture()
+
+
+def test_the_gpu_benchmark_runs_without_the_daemons_libraries(tmp_path, run):
+    result = run("benchmarks.gpu", "--batch", 2, "--laps", 1, cwd=ROOT, env=without_the_daemons_libraries(tmp_path))
+    assert result.returncode == 0, result.stderr
+    assert float(re.search(r"scores within (\S+)", result.stdout)[1]) < 0.02
+    assert result.stdout.count("FPS in batches of 2") == 2
 
 
 def test_a_time_budget_ends_a_run_long_before_its_epochs(dataset, tmp_path):
@@ -107,6 +119,13 @@ def test_a_packed_dataset_fits_its_size_and_keeps_its_labels(dataset, tmp_path):
             for d in (tmp_path, dataset)
         )
         assert packed == original
+    (extra := tmp_path / "extra").mkdir()
+    for part in ("images", "labels"):
+        (extra / part).symlink_to(dataset / part / "val")
+    pack_dataset(dataset, tmp_path / "pack.tar.gz", 10**6, [extra])
+    with tarfile.open(tmp_path / "pack.tar.gz") as archive:
+        trained_on = [name for name in archive.getnames() if name.startswith("images/train")]
+    assert len(trained_on) == len(read_split(dataset, "train")) + len(read_split(dataset, "val"))
     with pytest.raises(ShipfireError, match="do not fit"):
         pack_dataset(dataset, tmp_path / "pack.tar.gz", 1000)
 
