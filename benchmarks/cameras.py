@@ -3,12 +3,13 @@
 python -m benchmarks.cameras DATA --cameras 8 --cameras 32 [--peer-cameras 8] [--fires 12] [--together]
 """
 
+import math
 import subprocess
 import sys
 import threading
 import time
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
 from itertools import chain, pairwise
 from pathlib import Path
@@ -23,6 +24,7 @@ from benchmarks import peer
 from benchmarks.replay.studio import Studio
 from benchmarks.rig.node import Node, node
 from benchmarks.rig.ship import FPS, KEYFRAME_S, LAP_S, MOST_FIRES, LiveCamera, Stream, fire_videos, quiet_videos, ship
+from monitor.boxes import KINDS
 from monitor.client import Subscriber
 from monitor.engine.model_file import DEFAULT_MODEL, read_model
 from training.evaluation.clips import Clip
@@ -48,7 +50,23 @@ class _Usage:
         return f"{cores:.2f} cores ({cores / cameras:.3f} a camera; rig {all_cores - cores:.2f}), {megabytes:.0f} MB"
 
 
-def _listen(running: Node, subscriber: Subscriber, seconds: float) -> tuple[str, list[tuple[float, str, str]]]:
+def _wait_until(watching: Callable[[], bool]) -> None:
+    deadline_s = time.monotonic() + _START_LIMIT_S
+    while not watching():
+        if time.monotonic() > deadline_s:
+            raise TimeoutError(f"not all cameras were watched within {_START_LIMIT_S} s")
+        time.sleep(0.2)
+
+
+def _gaps(prompt: float, looks: float, cameras: int, seconds: float) -> str:
+    """A camera that is never looked at has no gaps, so the looks that were due are given too."""
+    due = cameras * seconds / KEYFRAME_S
+    return f"{looks:.0f} looks of {due:.0f} due, {prompt / max(looks, 1):.1%} within {_PROMPT_S} s"
+
+
+def _listen(
+    running: Node, subscriber: Subscriber, cameras: int, seconds: float
+) -> tuple[str, list[tuple[float, str, str]]]:
     """How the daemon did meanwhile, and the time, camera and kind of what it raised."""
 
     def counts() -> list[float]:
@@ -61,10 +79,9 @@ def _listen(running: Node, subscriber: Subscriber, seconds: float) -> tuple[str,
         for item in subscriber.receive(0.05):
             if isinstance(item, dict) and item["event"] == "raised":
                 raised.append((time.monotonic(), item["camera"], item["kind"]))
-    used = usage.describe(round(running.metric("shipfire_camera_up")))
+    used = usage.describe(cameras)
     prompt, looks, close_looks = (now - then for then, now in zip(before, counts(), strict=True))
-    gaps = f"{prompt / looks:.1%} of {looks:.0f} gaps under {_PROMPT_S} s"
-    return f"{gaps}, {close_looks:.0f} close looks, {used}", raised
+    return f"{_gaps(prompt, looks, cameras, seconds)}, {close_looks:.0f} close looks, {used}", raised
 
 
 def _ours(cameras: Cameras, seconds: float, fires: Sequence[Clip], together: bool) -> None:
@@ -72,13 +89,10 @@ def _ours(cameras: Cameras, seconds: float, fires: Sequence[Clip], together: boo
         folder, started_s = Path(stack.enter_context(TemporaryDirectory())), time.monotonic()
         running = stack.enter_context(node(folder, {name: {"url": each.url} for name, each in cameras.items()}))
         subscriber = stack.enter_context(Subscriber(running.publish))
-        while time.monotonic() - started_s < _START_LIMIT_S and not (
-            running.listening() and running.metric("shipfire_camera_up") == len(cameras)
-        ):
-            time.sleep(0.2)
+        _wait_until(lambda: running.listening() and running.metric("shipfire_camera_up") == len(cameras))
         print(f"shipfire, {len(cameras)} cameras: all watched after {time.monotonic() - started_s:.1f} s")
-        early = _listen(running, subscriber, _SETTLE_S)[1]
-        summary, raised = _listen(running, subscriber, seconds)
+        early = _listen(running, subscriber, len(cameras), _SETTLE_S)[1]
+        summary, raised = _listen(running, subscriber, len(cameras), seconds)
         print(f"  quiet: {summary}; raised: {[f'{name} {kind}' for _, name, kind in early + raised] or 'nothing'}")
         started_s = time.monotonic()
         running.scrape()
@@ -88,19 +102,19 @@ def _ours(cameras: Cameras, seconds: float, fires: Sequence[Clip], together: boo
 
 
 def _burn(running: Node, subscriber: Subscriber, cameras: Cameras, fires: Sequence[Clip], gap_s: float) -> None:
-    burning = dict(zip(cameras, fires, strict=False))
+    burning = dict(zip(list(cameras)[: len(fires)], fires, strict=True))
     for number, (name, fire) in enumerate(burning.items()):
         threading.Timer(number * gap_s, setattr, (cameras[name], "fire", fire)).start()
-    summary, raised = _listen(running, subscriber, (len(fires) - 1) * gap_s + 2.5 * LAP_S)
-    delays_s = []
-    for name, fire in burning.items():
-        onset_s = cameras[name].onset_s or 0
-        after_s = [time_s - onset_s for time_s, camera, kind in raised if camera == name and kind in ("fire", "smoke")]
-        delays_s.append(min((each for each in after_s if each > 0), default=float("inf")))
-        print(f"  {fire.path.stem}: {delays_s[-1]:.1f} s")
-    others = [f"{name} {kind}" for _, name, kind in raised if name not in burning or kind not in ("fire", "smoke")]
+    summary, raised = _listen(running, subscriber, len(cameras), (len(fires) - 1) * gap_s + 2.5 * LAP_S)
+    delays_s, others = dict.fromkeys(burning, math.inf), []
+    for time_s, name, kind in raised:
+        if kind not in KINDS or time_s < (onset_s := cameras[name].onset_s or math.inf):
+            others.append(f"{name} {kind}")
+        elif time_s - onset_s < delays_s[name]:
+            delays_s[name] = time_s - onset_s
+            print(f"  {burning[name].path.stem}: {kind} after {delays_s[name]:.1f} s")
     print(f"  burning: {summary}; also raised: {others or 'nothing'}")
-    print(f"  flame in view to alarm at a subscriber: median {median(delays_s):.1f} s, longest {max(delays_s):.1f} s")
+    print(f"  fire to subscriber: median {median(delays_s.values()):.1f} s, longest {max(delays_s.values()):.1f} s")
 
 
 def _peers(cameras: Cameras, seconds: float, model: Path, size_wh: tuple[int, int]) -> None:
@@ -110,8 +124,7 @@ def _peers(cameras: Cameras, seconds: float, model: Path, size_wh: tuple[int, in
         started_s, log = time.monotonic(), Path(folder, "log")
         with log.open("w") as sink, subprocess.Popen(command, stdout=sink) as process:
             try:
-                while "look " not in log.read_text() and time.monotonic() - started_s < _START_LIMIT_S:
-                    time.sleep(0.2)
+                _wait_until(lambda: "look " in log.read_text())
                 print(f"Ultralytics, {len(cameras)} cameras: all watched after {time.monotonic() - started_s:.1f} s")
                 time.sleep(_SETTLE_S)
                 usage, since_s = _Usage(process.pid), time.monotonic()
@@ -123,8 +136,8 @@ def _peers(cameras: Cameras, seconds: float, model: Path, size_wh: tuple[int, in
         for _, stream, time_s in (line.split() for line in log.read_text().splitlines() if line.startswith("look ")):
             looks[stream].append(float(time_s))
     gaps_s = [now - then for then, now in chain.from_iterable(map(pairwise, looks.values())) if now > since_s]
-    prompt = sum(gap_s < _PROMPT_S for gap_s in gaps_s) / max(len(gaps_s), 1)
-    print(f"  quiet: {prompt:.1%} of {len(gaps_s)} gaps under {_PROMPT_S} s, {used}", flush=True)
+    prompt = sum(gap_s < _PROMPT_S for gap_s in gaps_s)
+    print(f"  quiet: {_gaps(prompt, len(gaps_s), len(cameras), seconds)}, {used}", flush=True)
 
 
 def main(
@@ -144,7 +157,7 @@ def main(
         with ship(quiet, count) as live:
             _ours(live, seconds, burning, together)
     for count in peer_cameras or ():
-        model = peer.made(peer.FASTEST, data, work, size_wh, dynamic=True)
+        model = peer.made(peer.FASTEST, data, work, size_wh)
         with ship(quiet, count) as live:
             _peers(live, seconds, model, size_wh)
 

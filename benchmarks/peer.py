@@ -1,5 +1,6 @@
 """The peer: Ultralytics' own `predict`, with the shipped weights."""
 
+import hashlib
 import os
 import sys
 import time
@@ -23,11 +24,12 @@ def load(path: Path) -> Any:
     return YOLO(path, task="detect")
 
 
-def made(form: str, data: Path, work: Path, size_wh: tuple[int, int], dynamic: bool) -> Path:
-    """The weights in one of `FORMS`, as Ultralytics exports them. Only a `dynamic` export takes a batch."""
+def made(form: str, data: Path, work: Path, size_wh: tuple[int, int], batch: int | None = None) -> Path:
+    """The weights in one of `FORMS`, as Ultralytics exports them: for one size of batch, or for any."""
     import torch
 
-    folder = (work / "peer-{}x{}{}".format(*size_wh, "-dynamic" * dynamic)).absolute()
+    weights = hashlib.sha256(SHIPPED.read_bytes()).hexdigest()[:8]
+    folder = (work / f"peer-{weights}-{size_wh[0]}x{size_wh[1]}-{batch or 'any'}").absolute()
     name, options = _EXPORTS.get(form, ("peer.pt", {}))
     if not (folder / name).exists():
         folder.mkdir(parents=True, exist_ok=True)
@@ -35,7 +37,7 @@ def made(form: str, data: Path, work: Path, size_wh: tuple[int, int], dynamic: b
         if "quantize" in options:
             options = options | {"data": _calibration_set(data, folder)}
         if options:
-            load(folder / "peer.pt").export(imgsz=size_wh[::-1], dynamic=dynamic, **options)
+            load(folder / "peer.pt").export(imgsz=size_wh[::-1], dynamic=not batch, batch=batch or 1, **options)
     return folder / name
 
 

@@ -3,7 +3,6 @@
 import json
 import os
 import sys
-import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
@@ -62,12 +61,10 @@ def detect_pictures(
     }
     detect: Detect = Batcher(partial(engine.detect, min_score=min(least.values()))).detect
     # Many small copies wait, so that the engine gets full batches, but few whole pictures are held.
-    reading, side_px = threading.Semaphore(_CORES), max(map(max, engine.manifest.input_sizes_wh))
+    readers, side_px = ThreadPoolExecutor(_CORES), max(map(max, engine.manifest.input_sizes_wh))
 
     def report(picture: Path) -> Iterator[str]:
-        with reading:
-            rgb = halved(read_rgb(picture), side_px)
-        [detections] = detect([rgb])
+        [detections] = detect([readers.submit(lambda: halved(read_rgb(picture), side_px)).result()])
         found = [(kind, round(score, 3), box.rounded()) for kind, score, box in detections if score >= least[kind]]
         if as_json:
             listed = [{"kind": kind, "score": score, "box": box} for kind, score, box in found]

@@ -6,12 +6,12 @@ Decoding them is the cost, so it ends as soon as no candidate could still convin
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from itertools import chain
+from itertools import islice, product
 from statistics import fmean, median
 
 from monitor.boxes import WHOLE_PICTURE, Box, Detection, Rgb
 from monitor.confirm.change import changed_share, cut_patch
-from monitor.confirm.rules import LEAST_PRESENCE, RULES, STILL_LAG_S
+from monitor.confirm.rules import LEAST_PRESENCE, RULES
 from monitor.engine.engine import Detect
 from monitor.video.decoder import Picture
 from monitor.video.looks import MOST_PICTURES, SAMPLE_GAP_S
@@ -20,6 +20,7 @@ _CROP_TO_BOX = 4.0
 _LEAST_CROP_PX = 192  # enlarging further only shows the network compression blocks
 _WHOLE_FROM = 0.8  # of the picture's short side
 _DRIFT = 0.02
+_MOST_MISSES = int((1 - LEAST_PRESENCE) * MOST_PICTURES)
 
 
 @dataclass(frozen=True)
@@ -51,7 +52,7 @@ class _Inquiry:
         rule = RULES[self.candidate.kind]
         calm = sum(change < rule.convincing_change for change in self.changes)
         most_changes = MOST_PICTURES - math.ceil(rule.lag_s / SAMPLE_GAP_S)
-        return self.matches.count(None) > (1 - LEAST_PRESENCE) * MOST_PICTURES or calm > most_changes / 2
+        return self.matches.count(None) > _MOST_MISSES or calm > most_changes / 2
 
     def evidence(self, start_s: float, end_s: float) -> Evidence:
         return Evidence(
@@ -66,36 +67,28 @@ class _Inquiry:
 
 def examine(
     candidates: Sequence[Detection], history: Iterable[Picture], latest: Picture, detect: Detect
-) -> dict[Detection, Evidence]:
+) -> list[Evidence]:
     """The candidates were found in `latest`, and `history` leads up to it. Without any, there is no evidence."""
-    if (first := next(history := iter(history), None)) is None:
-        return {}
-    evidence = {each: still for each in candidates if (still := _stillness(each, first, latest))}
-    size_wh = latest.rgb.shape[1::-1]
-    inquiries = [_Inquiry(each, _crop_around(each.box, *size_wh)) for each in candidates if each not in evidence]
+    inquiries = [_Inquiry(each, _crop_around(each.box, *latest.rgb.shape[1::-1])) for each in candidates]
     seen: list[Picture] = []
 
-    def show(picture: Picture, asking: Sequence[_Inquiry]) -> None:
-        crops = list({inquiry.crop for inquiry in asking})
-        found = dict(zip(crops, detect([crop.cut_from(picture.rgb) for crop in crops]), strict=True))
-        for inquiry in asking:
-            inquiry.add(picture, found[inquiry.crop], seen)
-        seen.append(picture)
+    def show(pictures: Sequence[Picture], asking: Sequence[_Inquiry]) -> None:
+        views = list(product(range(len(pictures)), {inquiry.crop for inquiry in asking}))
+        found = dict(zip(views, detect([crop.cut_from(pictures[index].rgb) for index, crop in views]), strict=True))
+        for index, picture in enumerate(pictures):
+            for inquiry in asking:
+                inquiry.add(picture, found[index, inquiry.crop], seen)
+            seen.append(picture)
 
-    hopeful, pictures = inquiries, chain([first], history)
-    while hopeful and (picture := next(pictures, None)):
-        show(picture, hopeful)
+    hopeful, history = inquiries, iter(history)
+    # Nothing is hopeless before its third picture, and the engine is quicker with several at once.
+    while hopeful and (pictures := list(islice(history, 2 if seen else _MOST_MISSES + 1))):
+        show(pictures, hopeful)
         hopeful = [inquiry for inquiry in hopeful if not inquiry.hopeless]
-    show(latest, inquiries)
-    return evidence | {inquiry.candidate: inquiry.evidence(first.time_s, latest.time_s) for inquiry in inquiries}
-
-
-def _stillness(candidate: Detection, first: Picture, latest: Picture) -> Evidence | None:
-    """The evidence on a thing that has kept its shape from the first picture to the last."""
-    change = changed_share(cut_patch(latest.rgb, candidate.box), first.rgb, candidate.kind)
-    if latest.time_s - first.time_s < STILL_LAG_S or change >= RULES[candidate.kind].least_change:
-        return None
-    return Evidence(first.time_s, latest.time_s, candidate.score, presence=1, change=change, newcomer=False)
+    if not seen:
+        return []
+    show([latest], inquiries)
+    return [inquiry.evidence(seen[0].time_s, latest.time_s) for inquiry in inquiries]
 
 
 def second_opinion(candidate: Detection, picture: Picture, detect: Detect) -> float:

@@ -22,4 +22,3 @@ RULES: dict[Kind, Rule] = {
     "smoke": Rule(lag_s=0.8, least_change=0.04, convincing_change=0.12, least_s=3.0, weighted_s=5.0),
 }
 LEAST_PRESENCE = 0.7  # the share of a close look's pictures in which the network must see it
-STILL_LAG_S = 0.9  # a thing is called still only over this long, however often a camera is looked at: smoke is slow

@@ -8,7 +8,7 @@ from monitor.boxes import Box, Detection, Kind
 from monitor.confirm.change import Patch, changed_share, cut_patch
 from monitor.confirm.close_look import Evidence
 from monitor.confirm.findings import Finding
-from monitor.confirm.rules import LEAST_PRESENCE, RULES, STILL_LAG_S
+from monitor.confirm.rules import LEAST_PRESENCE, RULES
 from monitor.confirm.tuning import Tuning
 from monitor.engine.model_file import Thresholds
 from monitor.health.faults import MAX_LOOK_GAP_S
@@ -22,6 +22,7 @@ _MAX_CANDIDATES = 12
 _MAX_SUSPECTS = 3
 _FREE_REJECTIONS = 2
 _LONGEST_REST_S = 10.0
+_LEAST_LAG_S = 0.9  # between the pictures compared, however often a camera is looked at: smoke is slow
 _NEW_FOR_S = 10.0
 _WORTH_DECODING = 0.75  # of the detection threshold
 _STRONG = 2.0  # times the detection threshold
@@ -48,7 +49,7 @@ class Track:
         """A lamp sits still and a beacon is looked at ever less often, until either grows or looks more like fire."""
         if self.examined is None:
             return True
-        if time_s - self.examined_s < STILL_LAG_S:
+        if time_s - self.examined_s < _LEAST_LAG_S:
             return False
         now, then = self.detection, self.examined
         if now.score > 1.5 * then.score or now.box.area > 2 * then.box.area:
@@ -153,7 +154,7 @@ class Tracker:
         unclaimed.remove(track)
         if now_s - track.lively_s > _FORGET_S or now_s - track.examined_s > _CONFIRMED_FOR_S:
             track.confirmed = False
-        if now_s - track.patch_s >= STILL_LAG_S:
+        if now_s - track.patch_s >= _LEAST_LAG_S:
             if changed_share(track.patch, picture.rgb, detection.kind) >= RULES[detection.kind].least_change:
                 track.lively_s = now_s
             elif not track.convincing_s:

@@ -117,5 +117,5 @@ class Watcher:
         if not suspects or not (evidence := examine(list(suspects.values()), history, latest, self._detect)):
             return []
         with self._lock:
-            weighed = [self._tracker.weigh(track, each, evidence[each]) for track, each in suspects.items()]
+            weighed = [self._tracker.weigh(*pair, each) for pair, each in zip(suspects.items(), evidence, strict=True)]
         return [finding for finding in weighed if finding]

@@ -83,17 +83,12 @@ def examined(rgbs, seen_in):
     history, [[candidate]] = iter(pictures[:-1]), warm_things(rgbs[-1:])
 
     def detect(crops):
-        return warm_things(crops) if next(calls) in seen_in else [[] for _ in crops]
+        return [found if next(calls) in seen_in else [] for found in warm_things(crops)]
 
-    return examine([candidate], history, pictures[-1], detect)[candidate], len(pictures) - 1 - len(list(history))
+    return examine([candidate], history, pictures[-1], detect)[0], len(pictures) - 1 - len(list(history))
 
 
 FLICKERING = [DeckScene(0, "fire", 0).picture(6 + 0.32 * n) for n in range(7)]
-
-
-def test_a_close_look_decodes_one_picture_for_a_thing_that_sits_still():
-    evidence, decoded = examined([with_lamp(DECK)] * 7, range(7))
-    assert (decoded, evidence.presence, evidence.change) == (1, 1, 0)
 
 
 def test_a_close_look_ends_once_its_candidate_has_been_missed_too_often():
@@ -110,6 +105,18 @@ def test_a_close_look_stays_with_a_flame_that_the_first_two_pictures_miss():
     evidence, decoded = examined(FLICKERING, range(2, 7))
     assert (decoded, evidence.presence) == (6, pytest.approx(5 / 7))
     assert evidence.change > 0.04
+
+
+def test_smoke_that_rolls_in_evenly_at_the_last_moment_stays_unsettled():
+    def veiled(crops):
+        return [
+            [Detection("smoke", 0.7, Box(0.3, 0.3, 0.7, 0.7))] * bool(rgb.std() < 0.8 * DECK.std()) for rgb in crops
+        ]
+
+    watcher, veil = Watcher(veiled, THRESHOLDS, Tuning()), (0.7 * DECK + 60).astype(np.uint8)
+    watcher.glance(Look(Picture(0, DECK), list))
+    [last] = watcher.look_back([Picture(0.32 * n, DECK if n < 5 else veil) for n in range(1, 8)])
+    assert [(finding.kind, finding.cut_short) for finding in last.findings] == [("smoke", True)]
 
 
 def burning(seconds, onset_s=4):

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from benchmarks.rig.footage import encode
 from monitor.errors import ShipfireError
 from monitor.scan import looks
-from monitor.video.looks import Viewer
+from monitor.video.looks import MOST_PICTURES, Viewer
 from monitor.video.packets import _timed, read_packets
 from monitor.video.ring import PacketRing
 from monitor.video.schedule import LookSchedule
@@ -65,6 +65,7 @@ def test_every_kind_of_stream_gets_a_fresh_look_every_2_s_with_its_history(tmp_p
     assert max(after - before for before, after in pairwise(times)) < 2.5
     for picture, history in seen[1:-1]:
         assert picture.time_s - history[0].time_s >= 1.4
+        assert len(history) < MOST_PICTURES
         for each in (*history, picture):
             assert shown_s(each) == pytest.approx(each.time_s, abs=0.45)
 
