@@ -8,12 +8,15 @@ from pathlib import Path
 
 from setproctitle import setproctitle
 
+from monitor.live.memory import pool_memory
+
 log = logging.getLogger(__name__)
 
 
 def run_daemon(config_file: Path | None, urls: list[str]) -> None:
     if urls:  # they may hold passwords, and anyone can list processes
         setproctitle("shipfire run")
+    pool_memory()
     stopping, hung_up = stop_on_signals(), threading.Event()
     signal.signal(signal.SIGHUP, lambda *_: hung_up.set())
     # Imported only now: it takes a second, in which the URLs would be on show and a signal fatal.

@@ -20,6 +20,7 @@ _CROP_TO_BOX = 4.0
 _LEAST_CROP_PX = 192  # enlarging further only shows the network compression blocks
 _WHOLE_FROM = 0.8  # of the picture's short side
 _DRIFT = 0.02
+_LEAST_RIGID_PX = 32  # a smaller flame often shows no change between two pictures
 _MOST_MISSES = int((1 - LEAST_PRESENCE) * MOST_PICTURES)
 
 
@@ -37,6 +38,7 @@ class Evidence:
 class _Inquiry:
     candidate: Detection
     crop: Box
+    side_px: float
     matches: list[Detection | None] = field(default_factory=list)
     changes: list[float] = field(default_factory=list)
 
@@ -48,8 +50,10 @@ class _Inquiry:
 
     @property
     def hopeless(self) -> bool:
-        """It has been missed, or too calm, more often than the remaining pictures could make up for."""
+        """It is rigid, or has been missed or too calm more often than the remaining pictures could make up for."""
         rule = RULES[self.candidate.kind]
+        if self.side_px >= _LEAST_RIGID_PX and len(self.changes) > 1 and max(self.changes) < rule.least_change / 2:
+            return True
         calm = sum(change < rule.convincing_change for change in self.changes)
         most_changes = MOST_PICTURES - math.ceil(rule.lag_s / SAMPLE_GAP_S)
         return self.matches.count(None) > _MOST_MISSES or calm > most_changes / 2
@@ -69,7 +73,11 @@ def examine(
     candidates: Sequence[Detection], history: Iterable[Picture], latest: Picture, detect: Detect
 ) -> list[Evidence]:
     """The candidates were found in `latest`, and `history` leads up to it. Without any, there is no evidence."""
-    inquiries = [_Inquiry(each, _crop_around(each.box, *latest.rgb.shape[1::-1])) for each in candidates]
+    height, width = latest.rgb.shape[:2]
+    inquiries = [
+        _Inquiry(each, _crop_around(each.box, width, height), min(each.box.width * width, each.box.height * height))
+        for each in candidates
+    ]
     seen: list[Picture] = []
 
     def show(pictures: Sequence[Picture], asking: Sequence[_Inquiry]) -> None:
@@ -109,6 +117,10 @@ def _crop_around(box: Box, width: int, height: int) -> Box:
     if (share := side_px / min(width, height)) >= _WHOLE_FROM:
         return WHOLE_PICTURE
     return box.framed(share)
+
+
+def is_enlarged(box: Box, rgb: Rgb) -> bool:
+    return _crop_around(box, *rgb.shape[1::-1]) != WHOLE_PICTURE
 
 
 def close_up(rgb: Rgb, box: Box) -> Rgb | None:

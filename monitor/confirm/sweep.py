@@ -12,6 +12,7 @@ import numpy as np
 from cv2.typing import MatLike
 
 from monitor.boxes import Box, Detection
+from monitor.confirm.close_look import is_enlarged
 from monitor.engine.engine import Detect
 from monitor.scaling import fit
 from monitor.video.decoder import Picture
@@ -46,7 +47,9 @@ class Sweep:
             for kind, score, box in detections
             if kind == "fire"
         )
-        return [flame for flame in flames if not any(map(flame.box.touches, known))]
+        # A close look at a larger one would be at the whole picture, in which it was not seen.
+        small = (flame for flame in flames if is_enlarged(flame.box, picture.rgb))
+        return [flame for flame in small if not any(map(flame.box.touches, known))]
 
     def _new_spot(self, picture: Picture, covered: Sequence[Box]) -> list[Box]:
         red, _, blue = cv2.split(fit(picture.overview, _MAP_PX))

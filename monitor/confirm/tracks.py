@@ -36,7 +36,7 @@ class Track:
     seen_s: float
     born_s: float
     lively_s: float = -math.inf  # when it last changed shape between two looks
-    examined: Detection | None = None  # as it was at its last close look
+    examined: tuple[Detection, ...] = ()  # as it was at its last few close looks
     examined_s: float = -math.inf
     rejections: int = 0
     convincing_s: float = 0.0
@@ -47,12 +47,15 @@ class Track:
 
     def deserves_close_look(self, time_s: float) -> bool:
         """A lamp sits still and a beacon is looked at ever less often, until either grows or looks more like fire."""
-        if self.examined is None:
+        if not self.examined:
             return True
         if time_s - self.examined_s < _LEAST_LAG_S:
             return False
-        now, then = self.detection, self.examined
-        if now.score > 1.5 * then.score or now.box.area > 2 * then.box.area:
+        # Against several, or a box that jumps between a lamp and its glare would keep growing.
+        _, score, box = self.detection
+        if all(score > 1.5 * then.score for then in self.examined):
+            return True
+        if all(box.area > 2 * then.box.area for then in self.examined):
             return True
         rest_s = min(3 * (self.rejections - _FREE_REJECTIONS), _LONGEST_REST_S)
         return self.lively_s == time_s and time_s - self.examined_s >= rest_s
@@ -86,7 +89,8 @@ class Tracker:
         fresh_s = max(0.0, evidence.end_s - max(evidence.start_s, track.examined_s))
         if evidence.start_s - track.examined_s > _FORGET_S:
             track.convincing_s = track.weighted_s = 0.0
-        track.examined, track.examined_s = candidate, max(track.examined_s, evidence.end_s)
+        track.examined = (*track.examined[-2:], candidate)
+        track.examined_s = max(track.examined_s, evidence.end_s)
         rejected = strength < 1 or evidence.presence < LEAST_PRESENCE or evidence.change < rule.convincing_change
         still = evidence.presence >= LEAST_PRESENCE and evidence.change < rule.least_change
         track.dismissed = still or (rejected and not evidence.newcomer)
@@ -105,9 +109,13 @@ class Tracker:
         track.verified |= track.confirmed
         return Finding(candidate.kind, evidence.score, candidate.box, confirmed=True) if track.confirmed else None
 
-    def least_score(self, track: Track) -> float:
-        """What it must score in the latest picture to be worth decoding the seconds before."""
-        return 0.0 if track.convincing_s else _WORTH_DECODING * self._threshold(track.detection.kind)
+    def is_promising(self, track: Track, candidate: Detection) -> bool:
+        """Worth decoding the seconds before, whatever a crop of the latest picture shows."""
+        return bool(track.convincing_s) or candidate.score >= _STRONG * self._threshold(candidate.kind)
+
+    def least_score(self, kind: Kind) -> float:
+        """What any other must score in the latest picture, whole or cropped."""
+        return _WORTH_DECODING * self._threshold(kind)
 
     def promising_flames(self) -> list[Box]:
         """Where a flame has convinced or has yet to be examined, the most convincing first."""

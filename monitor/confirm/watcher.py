@@ -104,8 +104,10 @@ class Watcher:
             return findings, {track: track.detection for track in suspects}
 
     def _is_worth_it(self, track: Track, candidate: Detection, picture: Picture) -> bool:
-        least = self._tracker.least_score(track)
-        if candidate.score >= least or (score := second_opinion(candidate, picture, self._detect)) >= least:
+        if self._tracker.is_promising(track, candidate):
+            return True
+        score = second_opinion(candidate, picture, self._detect)
+        if score and max(score, candidate.score) >= self._tracker.least_score(candidate.kind):
             return True
         with self._lock:
             self._tracker.weigh(track, candidate, Evidence(picture.time_s, picture.time_s, score, 0, 0, False))

@@ -58,8 +58,8 @@ def watch(rgbs, detect=warm_things, every=2 * FPS, tuning=None):
     return raised, close_looks, watcher
 
 
-def with_lamp(rgb):
-    return cv2.circle(rgb.copy(), (200, 250), 16, (255, 190, 40), cv2.FILLED)
+def with_lamp(rgb, radius_px=16):
+    return cv2.circle(rgb.copy(), (200, 250), radius_px, (255, 190, 40), cv2.FILLED)
 
 
 def test_a_lamp_on_a_rolling_ship_raises_nothing_and_is_soon_left_alone():
@@ -96,9 +96,10 @@ def test_a_close_look_ends_once_its_candidate_has_been_missed_too_often():
     assert (decoded, evidence.presence, evidence.newcomer) == (3, 0.25, True)
 
 
-def test_a_close_look_ends_once_most_of_its_pictures_must_be_calm():
-    evidence, decoded = examined([FLICKERING[0]] * 6 + FLICKERING[-1:], range(7))
-    assert (decoded, evidence.presence, evidence.change) == (5, 1, 0)
+@pytest.mark.parametrize(("radius_px", "pictures"), [(16, 3), (9, 5)])
+def test_a_close_look_soon_leaves_a_lamp_but_gives_a_small_one_longer(radius_px, pictures):
+    evidence, decoded = examined([with_lamp(DECK, radius_px)] * 7, range(7))
+    assert (decoded, evidence.presence, evidence.change) == (pictures, 1, 0)
 
 
 def test_a_close_look_stays_with_a_flame_that_the_first_two_pictures_miss():
@@ -117,6 +118,16 @@ def test_smoke_that_rolls_in_evenly_at_the_last_moment_stays_unsettled():
     watcher.glance(Look(Picture(0, DECK), list))
     [last] = watcher.look_back([Picture(0.32 * n, DECK if n < 5 else veil) for n in range(1, 8)])
     assert [(finding.kind, finding.cut_short) for finding in last.findings] == [("smoke", True)]
+
+
+@pytest.mark.parametrize(("score", "decodes"), [(0.3, False), (0.6, True)])
+def test_only_a_strong_candidate_is_decoded_for_though_its_crop_shows_nothing(score, decodes):
+    def whole_only(pictures):
+        return [[Detection("fire", score, Box(0.5, 0.5, 0.52, 0.53))] * (rgb.shape == DECK.shape) for rgb in pictures]
+
+    watcher, asked = Watcher(whole_only, THRESHOLDS, Tuning()), []
+    watcher.look_closer(watcher.glance(Look(Picture(0, DECK), lambda: asked.append(True) or []))[1])
+    assert bool(asked) == decodes
 
 
 def burning(seconds, onset_s=4):
