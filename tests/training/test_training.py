@@ -15,7 +15,9 @@ import torch
 from augment.labels import read_split
 from benchmarks.rig.rtsp import free_port
 from monitor.errors import ShipfireError
+from monitor.simulate.deck import DeckScene
 from training import ablation
+from training.evaluation.engines import torch_engine
 from training.network.model import Architecture
 from training.pack import pack_dataset
 from training.recipe import Recipe, load_recipe
@@ -174,6 +176,14 @@ def test_a_few_extra_pictures_are_repeated_up_to_their_share(dataset, tmp_path):
 
 def test_every_shipped_recipe_loads():
     assert {path.stem: load_recipe(path).from_shipped for path in RECIPES.glob("*.toml")}["fine-tune"]
+
+
+def test_the_papers_network_is_shipped_with_weights_that_see_a_flame():
+    network = load_weights(SHIPPED.with_stem("ship-fire-net"))
+    assert network.architecture == Architecture()
+    scenes = [DeckScene(0, burning, onset_s=0).picture(5) for burning in ("fire", None)]
+    found = torch_engine(network, 320, "paper").detect(scenes, min_score=0.2)
+    assert [any(each.kind == "fire" for each in detections) for detections in found] == [True, False]
 
 
 def test_a_student_starts_from_its_teachers_neck_and_resumes_only_with_its_teacher(dataset, tmp_path):
