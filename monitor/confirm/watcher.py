@@ -24,6 +24,7 @@ class Suspicion:
     look: Look
     suspects: Mapping[Track, Detection]
     blinded: bool = False  # the view has just gone blank, perhaps through what the seconds before it show
+    urgent: bool = False  # a suspect is strong, or has convinced before
 
 
 class Watcher:
@@ -55,7 +56,8 @@ class Watcher:
         blinded = self._blank and not was_blank
         clear_view = not (veil or self.health.problem or self.health.fault)
         observation = Observation(picture.time_s, tuple(findings), clear_view, picture.rgb, candidates, ignored)
-        return observation, Suspicion(look, suspects, blinded) if suspects or blinded else None
+        urgent = any(self._tracker.is_promising(track, candidate) for track, candidate in suspects.items())
+        return observation, Suspicion(look, suspects, blinded, urgent) if suspects or blinded else None
 
     def look_closer(self, suspicion: Suspicion) -> list[Observation]:
         picture = suspicion.look.picture

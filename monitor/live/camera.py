@@ -39,6 +39,7 @@ class Shared:
     thresholds: Mapping[Kind, Thresholds]
     glances: Executor
     close_looks: Executor
+    urgent_looks: Executor  # so that a fire does not queue behind every camera's lamps
     metrics: Metrics
     report: Callable[[str, Observation], None]
     nvdec: Nvdec | None = None
@@ -59,7 +60,9 @@ class Camera:
         self.drill: Drill | None = None
         self._drill_turn = Turn(shared.close_looks)
         # A blinded camera's last seconds have their own turn, so that no later suspicion takes their place.
-        self._glance_turn, self._close_turn, self._blinded_turn = map(Turn, (shared.glances, *[shared.close_looks] * 2))
+        self._blinded_turn, self._urgent_turn = Turn(shared.urgent_looks), Turn(shared.urgent_looks)
+        self._glance_turn, self._close_turn = Turn(shared.glances), Turn(shared.close_looks)
+        self._close_turns = (self._close_turn, self._urgent_turn, self._blinded_turn)
         self._newest: tuple[Viewer, Packet] | None = None
         self._received = self.analysed = 0
         self._rates = Rate(), Rate()
@@ -87,7 +90,7 @@ class Camera:
         """Judge the camera's health, act on it, and bring its gauges up to date."""
         health, metrics = self.health, self._metrics
         # A quiet camera may never have the close look that would show them working again.
-        recent = (turn.failure for turn in (self._close_turn, self._blinded_turn) if now_s - turn.failed_s < _SHOWN_S)
+        recent = (turn.failure for turn in self._close_turns if now_s - turn.failed_s < _SHOWN_S)
         was_lost = health.lost
         fault = health.judge(now_s, self._glance_turn.failure or next(filter(None, recent), None))
         if health.lost and (newest := self._newest) and health.silent_s(now_s) > 1:
@@ -104,7 +107,7 @@ class Camera:
         return [each for each in (fault, self._watcher.health.fault) if each]
 
     def longest_job_s(self, now_s: float) -> float:
-        turns = (self._glance_turn, self._close_turn, self._blinded_turn, self._drill_turn)
+        turns = (self._glance_turn, *self._close_turns, self._drill_turn)
         return max(now_s - (turn.running_since_s or now_s) for turn in turns)
 
     def failing_s(self, now_s: float) -> float | None:
@@ -156,10 +159,17 @@ class Camera:
         metrics.frame_age.observe(now_s - packet.time_s)
         self._shared.report(self.name, observation)
         if suspicion:
-            turn = self._blinded_turn if suspicion.blinded else self._close_turn
-            turn.offer(partial(self._look_closer, suspicion))
+            self._turn_for(suspicion).offer(partial(self._look_closer, suspicion))
         if drill:
             self._drill_turn.offer(partial(self._rehearse, drill, look))
+
+    def _turn_for(self, suspicion: Suspicion) -> Turn:
+        if suspicion.blinded:
+            return self._blinded_turn
+        if not suspicion.urgent:
+            return self._close_turn
+        self._close_turn.withdraw()  # its verdict on older pictures would come later, and undo this one's
+        return self._urgent_turn
 
     def _rehearse(self, drill: Drill, look: Look) -> None:
         for observation in drill.judge(look):

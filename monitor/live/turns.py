@@ -32,6 +32,11 @@ class Turn:
                 self._enqueue()
         return replaced
 
+    def withdraw(self) -> None:
+        """Drop the job that has not started, if there is one."""
+        with self._lock:
+            self._waiting = None
+
     def _enqueue(self) -> None:
         self._queued = True
         with suppress(RuntimeError):  # the pool has shut down, and so has the daemon

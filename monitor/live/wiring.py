@@ -56,7 +56,11 @@ def started(setup: Setup, drill: bool = False) -> Iterator[Daemon]:
 
         # More glancing threads than cores: they mostly wait on the engine, which then finds a batch ready.
         cores = len(os.sched_getaffinity(0))
-        pools = ThreadPoolExecutor(2 * cores, "glance"), ThreadPoolExecutor(max(cores // 2, 1), "close")
+        pools = (
+            ThreadPoolExecutor(2 * cores, "glance"),
+            ThreadPoolExecutor(max(cores // 2, 1), "close"),
+            ThreadPoolExecutor(max(cores // 2, 1), "urgent"),
+        )
         for pool in pools:
             stack.callback(pool.shutdown, cancel_futures=True)
         shared = Shared(batcher.detect, engine.thresholds, *pools, metrics, daemon.report, nvdec)

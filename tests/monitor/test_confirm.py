@@ -126,8 +126,8 @@ def test_only_a_strong_candidate_is_decoded_for_though_its_crop_shows_nothing(sc
         return [[Detection("fire", score, Box(0.5, 0.5, 0.52, 0.53))] * (rgb.shape == DECK.shape) for rgb in pictures]
 
     watcher, asked = Watcher(whole_only, THRESHOLDS, Tuning()), []
-    watcher.look_closer(watcher.glance(Look(Picture(0, DECK), lambda: asked.append(True) or []))[1])
-    assert bool(asked) == decodes
+    watcher.look_closer(suspicion := watcher.glance(Look(Picture(0, DECK), lambda: asked.append(True) or []))[1])
+    assert bool(asked) == suspicion.urgent == decodes
 
 
 def burning(seconds, onset_s=4):
