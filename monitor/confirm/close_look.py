@@ -125,8 +125,7 @@ def is_enlarged(box: Box, rgb: Rgb) -> bool:
 
 def close_up(rgb: Rgb, box: Box) -> Rgb | None:
     """What a close look at `box` would show the network, unless that is the whole picture."""
-    crop = _crop_around(box, *rgb.shape[1::-1]).cut_from(rgb)
-    return None if crop.shape == rgb.shape else crop
+    return _crop_around(box, *rgb.shape[1::-1]).cut_from(rgb) if is_enlarged(box, rgb) else None
 
 
 def _best_match(candidate: Detection, crop: Box, detections: list[Detection]) -> Detection | None:

@@ -113,6 +113,13 @@ class Tracker:
         """Worth decoding the seconds before, whatever a crop of the latest picture shows."""
         return bool(track.convincing_s) or candidate.score >= _STRONG * self._threshold(candidate.kind)
 
+    def urgency(self, track: Track) -> float:
+        """What has convinced comes first, then the strongest; a lamp that has been rejected gives way to them."""
+        if track.convincing_s:
+            return math.inf
+        kind, score, _ = track.detection
+        return score / self._threshold(kind) / (1 + min(track.rejections, _FREE_REJECTIONS + 1))
+
     def least_score(self, kind: Kind) -> float:
         """What any other must score in the latest picture, whole or cropped."""
         return _WORTH_DECODING * self._threshold(kind)

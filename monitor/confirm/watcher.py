@@ -1,5 +1,6 @@
 """One camera's judgement, the same live and in `scan`: a cheap look, then a close one on suspicion."""
 
+import math
 import threading
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -24,7 +25,7 @@ class Suspicion:
     look: Look
     suspects: Mapping[Track, Detection]
     blinded: bool = False  # the view has just gone blank, perhaps through what the seconds before it show
-    urgent: bool = False  # a suspect is strong, or has convinced before
+    urgency: float = 0.0  # its place among all cameras' suspicions, the highest first
 
 
 class Watcher:
@@ -56,8 +57,8 @@ class Watcher:
         blinded = self._blank and not was_blank
         clear_view = not (veil or self.health.problem or self.health.fault)
         observation = Observation(picture.time_s, tuple(findings), clear_view, picture.rgb, candidates, ignored)
-        urgent = any(self._tracker.is_promising(track, candidate) for track, candidate in suspects.items())
-        return observation, Suspicion(look, suspects, blinded, urgent) if suspects or blinded else None
+        urgency = math.inf if blinded else max(map(self._tracker.urgency, suspects), default=0.0)
+        return observation, Suspicion(look, suspects, blinded, urgency) if suspects or blinded else None
 
     def look_closer(self, suspicion: Suspicion) -> list[Observation]:
         picture = suspicion.look.picture
@@ -75,7 +76,7 @@ class Watcher:
     def look_back(self, pictures: Iterable[Picture]) -> list[Observation]:
         """Decide on what the camera saw in its last seconds, since it will show no more."""
         seen = list(pictures)
-        while seen and problem_in(seen[-1].rgb) in BLANK:
+        while seen and problem_in(seen[-1].overview) in BLANK:
             seen.pop()
         findings = self._examine(self._follow(seen[-1], self._see(seen[-1])[0])[1], seen[:-1], seen[-1]) if seen else []
         if (last := seen[-1] if seen else self._latest) is None:

@@ -6,7 +6,9 @@ from monitor.health.faults import MAX_LOOK_GAP_S, Fault
 
 _NO_PACKETS_S = 4.5  # so that the fault is out within 5 s
 _FIRST_PICTURE_S = 15.0
+_MAX_WAIT_S = 10.0  # for a close look: as long as a rejected candidate rests between two
 _SILENCE = Fault("no_video", "no video arrives")
+_BACKLOG = Fault("analysis_behind", f"a candidate has waited over {_MAX_WAIT_S:g} s; the computer is overloaded")
 
 
 @dataclass
@@ -42,9 +44,9 @@ class StreamHealth:
     def look_age_s(self, now_s: float) -> float:
         return now_s - (self.started_s if self.looked_s is None else self.looked_s)
 
-    def judge(self, now_s: float, failure: str | None = None) -> Fault | None:
-        """`failure` is what the analysis last raised, if anything."""
-        fault = self._diagnose(now_s, failure)
+    def judge(self, now_s: float, failure: str | None = None, waited_s: float = 0.0) -> Fault | None:
+        """`failure` is what the analysis last raised, if anything; `waited_s` is how long a close look has waited."""
+        fault = self._diagnose(now_s, failure) or (_BACKLOG if waited_s > _MAX_WAIT_S else None)
         if fault and fault.kind == "no_video":
             if not self.lost or self._is_silent(now_s):
                 self.lost_s, self.packets_since_fault = now_s, 0

@@ -1,8 +1,8 @@
 """A live camera: its packets, the looks it hands to the shared pools, and its health."""
 
+import math
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from concurrent.futures import Executor
 from dataclasses import dataclass
 from functools import partial
 
@@ -20,7 +20,7 @@ from monitor.live.glimpse import Glimpse, glimpse_of
 from monitor.live.metrics import Metrics, Rate
 from monitor.live.receiver import Receiver
 from monitor.live.setup import CameraSpec
-from monitor.live.turns import Turn
+from monitor.live.turns import Pool, Turn
 from monitor.video.decoder import Picture
 from monitor.video.looks import Look, Viewer
 from monitor.video.nvdec import Nvdec
@@ -29,6 +29,7 @@ from monitor.video.ring import PacketRing
 
 _UNDECODABLE_RECONNECT_S = 30.0  # a new connection brings new codec parameters
 _SHOWN_S = 10.0
+_DRILL_URGENCY = 1.0  # that of a new candidate at the detection threshold
 
 
 @dataclass(frozen=True)
@@ -37,9 +38,8 @@ class Shared:
 
     detect: Detect
     thresholds: Mapping[Kind, Thresholds]
-    glances: Executor
-    close_looks: Executor
-    urgent_looks: Executor  # so that a fire does not queue behind every camera's lamps
+    glances: Pool
+    close_looks: Pool
     metrics: Metrics
     report: Callable[[str, Observation], None]
     nvdec: Nvdec | None = None
@@ -60,9 +60,9 @@ class Camera:
         self.drill: Drill | None = None
         self._drill_turn = Turn(shared.close_looks)
         # A blinded camera's last seconds have their own turn, so that no later suspicion takes their place.
-        self._blinded_turn, self._urgent_turn = Turn(shared.urgent_looks), Turn(shared.urgent_looks)
+        self._blinded_turn = Turn(shared.close_looks)
         self._glance_turn, self._close_turn = Turn(shared.glances), Turn(shared.close_looks)
-        self._close_turns = (self._close_turn, self._urgent_turn, self._blinded_turn)
+        self._close_turns = (self._close_turn, self._blinded_turn)
         self._newest: tuple[Viewer, Packet] | None = None
         self._received = self.analysed = 0
         self._rates = Rate(), Rate()
@@ -92,12 +92,13 @@ class Camera:
         # A quiet camera may never have the close look that would show them working again.
         recent = (turn.failure for turn in self._close_turns if now_s - turn.failed_s < _SHOWN_S)
         was_lost = health.lost
-        fault = health.judge(now_s, self._glance_turn.failure or next(filter(None, recent), None))
+        waited_s = now_s - (self._close_turn.waiting_since_s or now_s)
+        fault = health.judge(now_s, self._glance_turn.failure or next(filter(None, recent), None), waited_s)
         if health.lost and (newest := self._newest) and health.silent_s(now_s) > 1:
             self._newest = None
             self._glance_turn.offer(partial(self._look_back, *newest))
         elif health.lost and not was_lost:  # packets flow, but show nothing more
-            self._blinded_turn.offer(partial(self._decide_on, []))
+            self._blinded_turn.offer(partial(self._decide_on, []), math.inf)
         self.receiver = self.receiver.unstuck(now_s)
         metrics.up.labels(self.name).set(health.looked_s is not None and not health.lost)
         metrics.age.labels(self.name).set(health.look_age_s(now_s))
@@ -159,17 +160,10 @@ class Camera:
         metrics.frame_age.observe(now_s - packet.time_s)
         self._shared.report(self.name, observation)
         if suspicion:
-            self._turn_for(suspicion).offer(partial(self._look_closer, suspicion))
+            turn = self._blinded_turn if suspicion.blinded else self._close_turn
+            turn.offer(partial(self._look_closer, suspicion), suspicion.urgency)
         if drill:
-            self._drill_turn.offer(partial(self._rehearse, drill, look))
-
-    def _turn_for(self, suspicion: Suspicion) -> Turn:
-        if suspicion.blinded:
-            return self._blinded_turn
-        if not suspicion.urgent:
-            return self._close_turn
-        self._close_turn.withdraw()  # its verdict on older pictures would come later, and undo this one's
-        return self._urgent_turn
+            self._drill_turn.offer(partial(self._rehearse, drill, look), _DRILL_URGENCY)
 
     def _rehearse(self, drill: Drill, look: Look) -> None:
         for observation in drill.judge(look):

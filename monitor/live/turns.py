@@ -1,10 +1,10 @@
-"""Sharing a thread pool fairly between cameras, without ever building up delay."""
+"""Sharing threads between cameras, the most urgent job first, without ever building up delay."""
 
 import logging
 import threading
 import time
 from collections.abc import Callable
-from concurrent.futures import Executor
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
 from monitor.errors import one_line
@@ -12,39 +12,56 @@ from monitor.errors import one_line
 log = logging.getLogger(__name__)
 
 
+class Pool:
+    """A free thread takes the most urgent turn, and of equals the one that was queued first."""
+
+    def __init__(self, threads: int, name: str) -> None:
+        self._threads = ThreadPoolExecutor(threads, name)
+        self._lock = threading.Lock()
+        self._queued: list[Turn] = []
+
+    def enqueue(self, turn: "Turn") -> None:
+        with self._lock:
+            self._queued.append(turn)
+        with suppress(RuntimeError):  # the pool has closed, and so has the daemon
+            self._threads.submit(self._run_next)
+
+    def close(self) -> None:
+        self._threads.shutdown(cancel_futures=True)
+
+    def _run_next(self) -> None:
+        with self._lock:
+            self._queued.remove(turn := max(self._queued, key=lambda turn: turn.urgency))
+        turn.run()
+
+
 class Turn:
     """A camera's one place in a pool's queue. Its jobs run one at a time, and a newer job replaces a waiting one."""
 
-    def __init__(self, pool: Executor) -> None:
+    def __init__(self, pool: Pool) -> None:
         self._pool = pool
         self._lock = threading.Lock()
         self._waiting: Callable[[], None] | None = None
         self._queued = False
+        self.urgency = 0.0
         self.failure: str | None = None  # what the last job raised, if anything
         self.failing_since_s = self.failed_s = 0.0
+        self.waiting_since_s: float | None = None  # counted from the first of the jobs that replaced each other
         self.running_since_s: float | None = None
 
-    def offer(self, job: Callable[[], None]) -> bool:
+    def offer(self, job: Callable[[], None], urgency: float = 0.0) -> bool:
         """True if this replaced a job that had not started."""
         with self._lock:
-            replaced, self._waiting = self._waiting is not None, job
+            replaced, self._waiting, self.urgency = self._waiting is not None, job, urgency
+            self.waiting_since_s = self.waiting_since_s or time.monotonic()
             if not self._queued:
-                self._enqueue()
+                self._queued = True
+                self._pool.enqueue(self)
         return replaced
 
-    def withdraw(self) -> None:
-        """Drop the job that has not started, if there is one."""
+    def run(self) -> None:
         with self._lock:
-            self._waiting = None
-
-    def _enqueue(self) -> None:
-        self._queued = True
-        with suppress(RuntimeError):  # the pool has shut down, and so has the daemon
-            self._pool.submit(self._run)
-
-    def _run(self) -> None:
-        with self._lock:
-            job, self._waiting = self._waiting, None
+            job, self._waiting, self.waiting_since_s = self._waiting, None, None
         self.running_since_s = time.monotonic()
         try:
             if job:
@@ -58,6 +75,6 @@ class Turn:
             self.failure = f"{type(error).__name__}: {one_line(error)}"
         self.running_since_s = None
         with self._lock:
-            self._queued = False
-            if self._waiting:
-                self._enqueue()
+            self._queued = self._waiting is not None
+            if self._queued:
+                self._pool.enqueue(self)

@@ -8,7 +8,6 @@ camera ─ packets ─ ring ─ decode ─ batch ─ engine ─ confirm ─ alar
 import logging
 import os
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager
 from functools import partial
 
@@ -26,6 +25,7 @@ from monitor.live.metrics import Metrics
 from monitor.live.setup import Setup
 from monitor.live.sockets import bound
 from monitor.live.state_dir import locked
+from monitor.live.turns import Pool
 from monitor.store.ledger import Ledger
 from monitor.video.nvdec import Nvdec
 
@@ -56,14 +56,9 @@ def started(setup: Setup, drill: bool = False) -> Iterator[Daemon]:
 
         # More glancing threads than cores: they mostly wait on the engine, which then finds a batch ready.
         cores = len(os.sched_getaffinity(0))
-        pools = (
-            ThreadPoolExecutor(2 * cores, "glance"),
-            ThreadPoolExecutor(max(cores // 2, 1), "close"),
-            ThreadPoolExecutor(max(cores // 2, 1), "urgent"),
-        )
-        for pool in pools:
-            stack.callback(pool.shutdown, cancel_futures=True)
-        shared = Shared(batcher.detect, engine.thresholds, *pools, metrics, daemon.report, nvdec)
+        glances = stack.enter_context(closing(Pool(2 * cores, "glance")))
+        close_looks = stack.enter_context(closing(Pool(cores, "close")))
+        shared = Shared(batcher.detect, engine.thresholds, glances, close_looks, metrics, daemon.report, nvdec)
         daemon.fleet = stack.enter_context(closing(Fleet(shared, daemon.masks)))
         daemon.watch(setup.cameras)
         engine.warm_up()

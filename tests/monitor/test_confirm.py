@@ -126,8 +126,19 @@ def test_only_a_strong_candidate_is_decoded_for_though_its_crop_shows_nothing(sc
         return [[Detection("fire", score, Box(0.5, 0.5, 0.52, 0.53))] * (rgb.shape == DECK.shape) for rgb in pictures]
 
     watcher, asked = Watcher(whole_only, THRESHOLDS, Tuning()), []
-    watcher.look_closer(suspicion := watcher.glance(Look(Picture(0, DECK), lambda: asked.append(True) or []))[1])
-    assert bool(asked) == suspicion.urgent == decodes
+    watcher.look_closer(watcher.glance(Look(Picture(0, DECK), lambda: asked.append(True) or []))[1])
+    assert bool(asked) == decodes
+
+
+def test_what_has_convinced_is_the_most_urgent_and_a_rejected_lamp_gives_way_to_a_faint_newcomer():
+    def urgency(score, *changes):
+        tracker, candidate = Tracker(THRESHOLDS, Tuning()), Detection("fire", score, Box(0.4, 0.4, 0.5, 0.5))
+        [track] = tracker.follow(Picture(0, DECK), [candidate])[1]
+        for number, change in enumerate(changes):
+            tracker.weigh(track, candidate, Evidence(number, number + 1, score, 1, change, False))
+        return tracker.urgency(track)
+
+    assert urgency(0.3, 0.2) > urgency(0.9) > urgency(0.25) > urgency(0.7, 0, 0, 0) == urgency(0.7, *[0] * 50)
 
 
 def burning(seconds, onset_s=4):

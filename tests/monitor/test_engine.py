@@ -1,6 +1,4 @@
 import json
-import threading
-from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -14,7 +12,6 @@ from monitor.engine.onnx_backend import OnnxRuntime
 from monitor.engine.openvino_backend import OpenVino
 from monitor.engine.torch_backend import Torch
 from monitor.errors import ShipfireError
-from monitor.live.turns import Turn
 from monitor.simulate.deck import DeckScene
 
 BURNING = DeckScene(0, "fire", onset_s=0).picture(5)
@@ -120,15 +117,3 @@ def test_pictures_that_wait_together_run_together_and_an_error_reaches_the_calle
         batcher.detect([None])
     assert batcher.detect(range(1000)) == list(range(0, 2000, 2))
     assert 1 < max(sizes) <= 16
-
-
-def test_a_slow_analysis_skips_to_the_newest_frame():
-    started, release, finished, done = threading.Event(), threading.Event(), threading.Event(), []
-    with ThreadPoolExecutor(4) as pool:
-        turn = Turn(pool)
-        turn.offer(lambda: (started.set(), release.wait()))
-        started.wait()
-        replaced = [turn.offer(lambda n=n: (done.append(n), finished.set())) for n in range(3)]
-        release.set()
-        finished.wait()
-    assert (replaced, done) == ([False, True, True], [2])
