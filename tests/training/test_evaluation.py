@@ -86,9 +86,7 @@ def test_evaluate_draws_its_figures_and_fails_a_model_that_lost_a_fire(dataset, 
 def test_mining_takes_only_training_pictures_without_fire(dataset, tmp_path):
     engine = load_engine(DEFAULT_MODEL)
     jumpy = Engine(engine.manifest.model_copy(update={"thresholds": thresholds(1e-5)}), engine.backend)
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("training.evaluation.accuracy._LOWEST_SCORE", 1e-5)
-        assert mine(jumpy, dataset, tmp_path / "mined") == (4, 4)
+    assert mine(jumpy, dataset, tmp_path / "mined") == (4, 4)
     mined = read_split(tmp_path / "mined", "")
-    assert len(mined) >= 4
+    assert {"day", "infrared"} <= {each.path.stem.partition("-")[2] for each in mined}
     assert not any(len(each.rows) for each in mined)
