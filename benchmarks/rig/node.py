@@ -59,7 +59,8 @@ class Node:
 
     def metric(self, name: str, scraped: str | None = None, **labels: str) -> float:
         """The sum of the samples that carry these labels, now or in an earlier scrape."""
-        families = text_string_to_metric_families(scraped or self.scrape())
+        lines = (scraped or self.scrape()).splitlines()  # parsing them all would hold up this process's cameras
+        families = text_string_to_metric_families("\n".join(line for line in lines if line.startswith(name)))
         samples = (sample for family in families for sample in family.samples)
         return sum(each.value for each in samples if each.name == name and labels.items() <= each.labels.items())
 

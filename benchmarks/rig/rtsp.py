@@ -18,6 +18,7 @@ import av
 
 MEDIAMTX = Path(__file__).parents[2] / ".tools/mediamtx/bin/mediamtx"
 _START_S = 10.0
+_THRIFTY = {"GOMAXPROCS": "1", "GOGC": "400"}  # it shares the cores with what is being measured
 
 
 def free_port() -> int:
@@ -52,7 +53,7 @@ def rtsp_server(login: tuple[str, str] | None = None, digest: bool = False) -> I
     }
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "mediamtx.yml").write_text(json.dumps(settings))
-        with subprocess.Popen([MEDIAMTX], cwd=folder) as server:
+        with subprocess.Popen([MEDIAMTX], cwd=folder, env=_THRIFTY) as server:
             try:
                 _wait_for(port)
                 yield f"rtsp://127.0.0.1:{port}"
@@ -75,10 +76,10 @@ def camera(video: Path, url: str, laps: int | None = None) -> AbstractContextMan
 
 
 @contextmanager
-def playing(videos: Iterator[Path], url: str) -> Iterator[None]:
+def playing(videos: Iterator[Path], url: str, **options: str) -> Iterator[None]:
     """A camera that shows videos of one encoding in turn, and takes each only when the one before has ended."""
     stopping, first = threading.Event(), next(videos)
-    with av.open(first) as template, av.open(url, "w", "rtsp", {"rtsp_transport": "tcp"}) as sink:
+    with av.open(first) as template, av.open(url, "w", "rtsp", {"rtsp_transport": "tcp", **options}) as sink:
         stream = sink.add_stream_from_template(template.streams.video[0])
         sink.start_encoding()
 

@@ -80,6 +80,7 @@ def ship(videos: Sequence[Clip], count: int) -> Iterator[dict[str, LiveCamera]]:
         names = (f"cam{number}" for number in range(count))
         cameras = {name: LiveCamera(f"{server}/{name}", video) for name, video in zip(names, cycle(videos))}
         for camera in cameras.values():
-            rig.enter_context(playing(camera.laps(), camera.url))
+            # Large packets spare the rig; mediamtx cuts them to Ethernet's size before any viewer gets them.
+            rig.enter_context(playing(camera.laps(), camera.url, pkt_size="60000"))
             time.sleep(KEYFRAME_S / count)  # real cameras' keyframes are not in step
         yield cameras
