@@ -9,6 +9,9 @@ Kind = Literal["fire", "smoke"]
 KINDS: tuple[Kind, ...] = ("fire", "smoke")
 Rgb = NDArray[np.uint8]  # height, width, 3
 
+_SAME_PLACE_IOU = 0.1
+_SAME_PLACE_MARGIN = 0.02
+
 
 class Box(NamedTuple):
     x0: float
@@ -73,3 +76,8 @@ class Detection(NamedTuple):
     kind: Kind
     score: float
     box: Box
+
+    def likeness(self, other: "Detection") -> float:
+        """How far the two overlap, or 0 if they are not the same thing in the same place."""
+        iou = self.box.padded(_SAME_PLACE_MARGIN).iou(other.box.padded(_SAME_PLACE_MARGIN))
+        return iou if self.kind == other.kind and iou >= _SAME_PLACE_IOU else 0.0

@@ -7,8 +7,9 @@ from dataclasses import dataclass
 from monitor.boxes import Box, Detection, Kind
 from monitor.confirm.change import Patch, changed_share, cut_patch
 from monitor.confirm.close_look import Evidence
+from monitor.confirm.doubts import Doubts
 from monitor.confirm.findings import Finding
-from monitor.confirm.rules import LEAST_PRESENCE, RULES
+from monitor.confirm.rules import LEAST_PRESENCE, RULES, TWO_LOOKS_S
 from monitor.confirm.tuning import Tuning
 from monitor.engine.model_file import Thresholds
 from monitor.health.faults import MAX_LOOK_GAP_S
@@ -16,8 +17,6 @@ from monitor.video.decoder import Picture
 
 _FORGET_S = 12.0
 _CONFIRMED_FOR_S = 15.0  # then it is examined afresh, or headlights could inherit a dead fire's track
-_SAME_TRACK_IOU = 0.1
-_SAME_TRACK_MARGIN = 0.02
 _MAX_CANDIDATES = 12
 _MAX_SUSPECTS = 3
 _FREE_REJECTIONS = 2
@@ -25,7 +24,7 @@ _LONGEST_REST_S = 10.0
 _LEAST_LAG_S = 0.9  # between the pictures compared, however often a camera is looked at: smoke is slow
 _NEW_FOR_S = 10.0
 _WORTH_DECODING = 0.75  # of the detection threshold
-_STRONG = 2.0  # times the detection threshold
+_STRONG, _BEYOND_DOUBT = 2.0, 3.0  # times the detection threshold
 
 
 @dataclass(eq=False)
@@ -36,6 +35,7 @@ class Track:
     seen_s: float
     born_s: float
     lively_s: float = -math.inf  # when it last changed shape between two looks
+    change: float = 0.0  # by how much, the last time that two were compared
     examined: tuple[Detection, ...] = ()  # as it was at its last few close looks
     examined_s: float = -math.inf
     rejections: int = 0
@@ -52,12 +52,14 @@ class Track:
         if time_s - self.examined_s < _LEAST_LAG_S:
             return False
         # Against several, or a box that jumps between a lamp and its glare would keep growing.
-        _, score, box = self.detection
+        kind, score, box = self.detection
         if all(score > 1.5 * then.score for then in self.examined):
             return True
         if all(box.area > 2 * then.box.area for then in self.examined):
             return True
         rest_s = min(3 * (self.rejections - _FREE_REJECTIONS), _LONGEST_REST_S)
+        if self.rejections >= _FREE_REJECTIONS and self.change < RULES[kind].convincing_change:
+            return False  # it would change no more within a close look than it did between two looks
         return self.lively_s == time_s and time_s - self.examined_s >= rest_s
 
 
@@ -67,6 +69,7 @@ class Tracker:
     def __init__(self, thresholds: Mapping[Kind, Thresholds], tuning: Tuning) -> None:
         self._thresholds, self.tuning = thresholds, tuning
         self._tracks: list[Track] = []
+        self._doubts = Doubts()
         self._looks = 0
 
     def follow(self, picture: Picture, detections: Sequence[Detection]) -> tuple[list[Finding], list[Track]]:
@@ -95,6 +98,7 @@ class Tracker:
         still = evidence.presence >= LEAST_PRESENCE and evidence.change < rule.least_change
         track.dismissed = still or (rejected and not evidence.newcomer)
         if rejected:
+            self._doubts.add(candidate, evidence.end_s)
             track.rejections += 1
             track.verified &= track.rejections <= _FREE_REJECTIONS
             track.convincing_s = track.weighted_s = 0.0
@@ -105,6 +109,8 @@ class Tracker:
         track.weighted_s += fresh_s * strength
         # Verifying it in full at each renewal would leave gaps long enough to pass for a re-ignition.
         least_s = rule.least_s if track.verified else self._verify_s(candidate.kind)
+        if not track.verified and strength < _BEYOND_DOUBT and self._doubts.about(candidate, evidence.end_s):
+            least_s = max(least_s, TWO_LOOKS_S)
         track.confirmed = track.convincing_s >= least_s and track.weighted_s >= rule.weighted_s
         track.verified |= track.confirmed
         return Finding(candidate.kind, evidence.score, candidate.box, confirmed=True) if track.confirmed else None
@@ -124,9 +130,10 @@ class Tracker:
         """What any other must score in the latest picture, whole or cropped."""
         return _WORTH_DECODING * self._threshold(kind)
 
-    def promising_flames(self) -> list[Box]:
-        """Where a flame has convinced or has yet to be examined, the most convincing first."""
-        flames = [track for track in self._tracks if track.detection.kind == "fire" and not track.dismissed]
+    def promising_flames(self, time_s: float) -> list[Box]:
+        """Where a flame has convinced, or has just been seen and is undecided, the most convincing first."""
+        lately = (track for track in self._tracks if track.convincing_s or time_s - track.seen_s <= MAX_LOOK_GAP_S)
+        flames = [track for track in lately if track.detection.kind == "fire" and not track.dismissed]
         return [track.detection.box for track in sorted(flames, key=lambda track: -track.weighted_s)]
 
     def unsettled(self, time_s: float) -> list[Finding]:
@@ -152,25 +159,29 @@ class Tracker:
         likely = score >= self._threshold(kind) and not track.dismissed
         return track.lively_s == now_s and (track.confirmed or likely)
 
-    def _update(self, detection: Detection, picture: Picture, unclaimed: list[Track]) -> Track:
-        def overlap(track: Track) -> float:
-            kind, _, box = track.detection
-            return box.padded(_SAME_TRACK_MARGIN).iou(detection.box.padded(_SAME_TRACK_MARGIN)) * (
-                kind == detection.kind
-            )
-
+    def _begin(self, detection: Detection, picture: Picture) -> Track:
         now_s = picture.time_s
-        track = max(unclaimed, key=overlap, default=None)
-        if track is None or overlap(track) < _SAME_TRACK_IOU:
-            # What the very first picture shows may have been there for years.
-            born_s = now_s if self._looks else -math.inf
-            self._tracks.append(Track(detection, cut_patch(picture.rgb, detection.box), now_s, now_s, born_s))
-            return self._tracks[-1]
+        # What the very first picture shows may have been there for years.
+        track = Track(
+            detection, cut_patch(picture.rgb, detection.box), now_s, now_s, now_s if self._looks else -math.inf
+        )
+        rejected = self._doubts.about(detection, now_s)
+        if len(rejected) >= _FREE_REJECTIONS and not self.is_promising(track, detection):
+            track.examined, track.rejections = tuple(rejected[-3:]), _FREE_REJECTIONS  # a lamp that comes and goes
+        self._tracks.append(track)
+        return track
+
+    def _update(self, detection: Detection, picture: Picture, unclaimed: list[Track]) -> Track:
+        now_s = picture.time_s
+        track = max(unclaimed, key=lambda track: detection.likeness(track.detection), default=None)
+        if track is None or not detection.likeness(track.detection):
+            return self._begin(detection, picture)
         unclaimed.remove(track)
         if now_s - track.lively_s > _FORGET_S or now_s - track.examined_s > _CONFIRMED_FOR_S:
             track.confirmed = False
         if now_s - track.patch_s >= _LEAST_LAG_S:
-            if changed_share(track.patch, picture.rgb, detection.kind) >= RULES[detection.kind].least_change:
+            track.change = changed_share(track.patch, picture.rgb, detection.kind)
+            if track.change >= RULES[detection.kind].least_change:
                 track.lively_s = now_s
             elif not track.convincing_s:
                 track.dismissed = True

@@ -89,7 +89,7 @@ class Watcher:
         """What counts, and what is masked."""
         [detections] = self._detect([picture.rgb])
         with self._lock:
-            followed = self._tracker.promising_flames()
+            followed = self._tracker.promising_flames(picture.time_s)
         small = self._sweep.search(picture, [box for kind, _, box in detections if kind == "fire"], followed)
         detections = sorted([*detections, *small], key=lambda detection: -detection.score)
         ignored = tuple(filter(self._tracker.tuning.ignores, detections))

@@ -11,6 +11,8 @@ from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 from functools import partial
 
+import cv2
+
 from monitor.console.server import serving_console
 from monitor.engine.batcher import Batcher
 from monitor.engine.keeper import EngineKeeper
@@ -54,6 +56,7 @@ def started(setup: Setup, drill: bool = False) -> Iterator[Daemon]:
         stack.enter_context(closing(daemon.recorder))
         daemon.lasting_faults += filter(None, [nvdec_fault])
 
+        cv2.setNumThreads(1)  # cameras are the unit of parallelism, and its idle threads spin
         # More glancing threads than cores: they mostly wait on the engine, which then finds a batch ready.
         cores = len(os.sched_getaffinity(0))
         glances = stack.enter_context(closing(Pool(2 * cores, "glance")))

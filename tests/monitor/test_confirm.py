@@ -141,6 +141,49 @@ def test_what_has_convinced_is_the_most_urgent_and_a_rejected_lamp_gives_way_to_
     assert urgency(0.3, 0.2) > urgency(0.9) > urgency(0.25) > urgency(0.7, 0, 0, 0) == urgency(0.7, *[0] * 50)
 
 
+LIGHT = Box(0.4, 0.4, 0.5, 0.5)
+
+
+def tracker_that_rejected_a_light(times_s):
+    tracker, light = Tracker(THRESHOLDS, Tuning()), Detection("fire", 0.3, LIGHT)
+    for time_s in times_s:
+        for track in tracker.follow(Picture(time_s, DECK), [light])[1]:
+            tracker.weigh(track, light, Evidence(time_s - 2, time_s, 0.3, 1, 0, False))
+    return tracker
+
+
+@pytest.mark.parametrize(
+    ("rejected_s", "box", "score", "looks"),
+    [
+        pytest.param(900, LIGHT, 0.5, 2, id="where a light was rejected"),
+        pytest.param(900, LIGHT, 0.8, 1, id="there, but beyond doubt"),
+        pytest.param(900, Box(0.7, 0.4, 0.8, 0.5), 0.5, 1, id="elsewhere"),
+        pytest.param(600, LIGHT, 0.5, 1, id="long ago"),
+        pytest.param(992, LIGHT, 0.5, 1, id="its own faint start"),
+    ],
+)
+def test_one_lucky_close_look_is_not_enough_where_candidates_have_been_rejected(rejected_s, box, score, looks):
+    tracker, flame = tracker_that_rejected_a_light([rejected_s]), Detection("fire", score, box)
+    [track] = tracker.follow(Picture(1000, DECK), [flame])[1]
+    findings = [tracker.weigh(track, flame, Evidence(end_s - 2, end_s, score, 1, 0.2, False)) for end_s in (1000, 1002)]
+    assert [bool(finding) for finding in findings] == [looks == 1, True]
+
+
+@pytest.mark.parametrize(
+    ("score", "later", "suspected"),
+    [
+        (0.3, DECK, [False, False]),
+        (0.3, cv2.circle(DECK.copy(), (288, 162), 12, (255, 255, 255), cv2.FILLED), [False, True]),
+        (0.5, DECK, [True, True]),
+    ],
+    ids=["the same again", "it changes", "stronger"],
+)
+def test_a_light_that_comes_and_goes_gets_a_close_look_only_if_it_changes(score, later, suspected):
+    tracker, light = tracker_that_rejected_a_light([0, 20]), Detection("fire", score, LIGHT)
+    pictures = (Picture(60, DECK), Picture(62, later))
+    assert [bool(tracker.follow(picture, [light])[1]) for picture in pictures] == suspected
+
+
 def burning(seconds, onset_s=4):
     scene = DeckScene(0, "fire", onset_s)
     return [scene.picture(n / FPS) for n in range(seconds * FPS)]
