@@ -141,7 +141,7 @@ def test_what_has_convinced_is_the_most_urgent_and_a_rejected_lamp_gives_way_to_
     assert urgency(0.3, 0.2) > urgency(0.9) > urgency(0.25) > urgency(0.7, 0, 0, 0) == urgency(0.7, *[0] * 50)
 
 
-LIGHT = Box(0.4, 0.4, 0.5, 0.5)
+LIGHT = Box(0.28, 0.64, 0.35, 0.75)
 
 
 def tracker_that_rejected_a_light(times_s):
@@ -170,17 +170,13 @@ def test_one_lucky_close_look_is_not_enough_where_candidates_have_been_rejected(
 
 
 @pytest.mark.parametrize(
-    ("score", "later", "suspected"),
-    [
-        (0.3, DECK, [False, False]),
-        (0.3, cv2.circle(DECK.copy(), (288, 162), 12, (255, 255, 255), cv2.FILLED), [False, True]),
-        (0.5, DECK, [True, True]),
-    ],
+    ("score", "later_px", "suspected"),
+    [(0.3, 16, [False, False]), (0.3, 9, [False, True]), (0.5, 16, [True, True])],
     ids=["the same again", "it changes", "stronger"],
 )
-def test_a_light_that_comes_and_goes_gets_a_close_look_only_if_it_changes(score, later, suspected):
+def test_a_light_that_comes_and_goes_gets_a_close_look_only_if_it_changes(score, later_px, suspected):
     tracker, light = tracker_that_rejected_a_light([0, 20]), Detection("fire", score, LIGHT)
-    pictures = (Picture(60, DECK), Picture(62, later))
+    pictures = (Picture(60, with_lamp(DECK)), Picture(62, with_lamp(DECK, later_px)))
     assert [bool(tracker.follow(picture, [light])[1]) for picture in pictures] == suspected
 
 
