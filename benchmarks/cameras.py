@@ -9,7 +9,7 @@ import sys
 import threading
 import time
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from itertools import chain, pairwise
 from pathlib import Path
@@ -17,6 +17,7 @@ from statistics import median
 from tempfile import TemporaryDirectory
 from typing import Annotated
 
+import numpy as np
 import psutil
 import typer
 
@@ -40,14 +41,22 @@ class _Usage:
     """A process's CPU and memory from now on, and what the rest of the machine took meanwhile."""
 
     def __init__(self, pid: int) -> None:
-        self._process = psutil.Process(pid)
+        self._process, self._megabytes = psutil.Process(pid), list[float]()
         self._process.cpu_percent()
         psutil.cpu_percent(percpu=True)
 
+    def lasting(self, seconds: float) -> Iterator[None]:
+        """Memory is sampled each time the caller comes back."""
+        until_s = time.monotonic() + seconds
+        while time.monotonic() < until_s:
+            self._megabytes.append(self._process.memory_info().rss / 1e6)
+            yield
+
     def describe(self, cameras: int) -> str:
         cores, all_cores = self._process.cpu_percent() / 100, sum(psutil.cpu_percent(percpu=True)) / 100
-        megabytes = self._process.memory_info().rss / 1e6
-        return f"{cores:.2f} cores ({cores / cameras:.3f} a camera; rig {all_cores - cores:.2f}), {megabytes:.0f} MB"
+        peaks = ", ".join(f"{quarter.max():.0f}" for quarter in np.array_split(self._megabytes, 4))
+        cpu = f"{cores:.2f} cores ({cores / cameras:.3f} a camera; rig {all_cores - cores:.2f})"
+        return f"{cpu}, at most {peaks} MB in each quarter"
 
 
 def _wait_until(watching: Callable[[], bool]) -> None:
@@ -74,8 +83,8 @@ def _listen(
         gaps = [running.metric("shipfire_look_gap_seconds_bucket", scraped, le=le) for le in (f"{_PROMPT_S}", "+Inf")]
         return [*gaps, running.metric("shipfire_close_looks_total", scraped)]
 
-    before, usage, until_s, raised = counts(), _Usage(running.process.pid), time.monotonic() + seconds, []
-    while time.monotonic() < until_s:
+    before, usage, raised = counts(), _Usage(running.process.pid), []
+    for _ in usage.lasting(seconds):
         for item in subscriber.receive(0.05):
             if isinstance(item, dict) and item["event"] == "raised":
                 raised.append((time.monotonic(), item["camera"], item["kind"]))
@@ -128,7 +137,8 @@ def _peers(cameras: Cameras, seconds: float, model: Path, size_wh: tuple[int, in
                 print(f"Ultralytics, {len(cameras)} cameras: all watched after {time.monotonic() - started_s:.1f} s")
                 time.sleep(_SETTLE_S)
                 usage, since_s = _Usage(process.pid), time.monotonic()
-                time.sleep(seconds)
+                for _ in usage.lasting(seconds):
+                    time.sleep(0.05)
                 used = usage.describe(len(cameras))
             finally:
                 process.kill()

@@ -12,15 +12,30 @@ import numpy as np
 import torch
 import typer
 
+from augment.labels import LabelledPicture, read_split
 from benchmarks import peer
 from benchmarks.replay.studio import Studio
 from benchmarks.rig.footage import frames
 from benchmarks.timing import FRAME_WH, INPUT_WH, fps
+from monitor.boxes import KINDS, Box, Detection
+from monitor.engine.batcher import MAX_BATCH
 from monitor.engine.engine import Engine
 from monitor.engine.model_file import DEFAULT_MODEL, read_model
 from monitor.engine.openvino_backend import OpenVino
+from training.evaluation.accuracy import curves, map50
 
-_BATCHES = (1, 16)
+_BATCHES = (1, MAX_BATCH)
+_VAL_PX = 320  # the scale that the weights were trained for
+
+
+def _peers_map50(path: Path, val: list[LabelledPicture]) -> float:
+    predict = partial(peer.load(path).predict, imgsz=_VAL_PX, rect=False, conf=0.005, iou=0.5, verbose=False)
+    found = []
+    for picture in val:
+        boxes = predict(picture.path)[0].boxes
+        rows = zip(boxes.cls.tolist(), boxes.conf.tolist(), boxes.xyxyn.tolist(), strict=True)
+        found.append([Detection(KINDS[int(kind)], score, Box(*xyxy)) for kind, score, xyxy in rows])
+    return map50(curves(val, found))
 
 
 def main(data: Path, laps: int = 3, work: Path = Path("runs/footage")) -> None:
@@ -47,6 +62,9 @@ def main(data: Path, laps: int = 3, work: Path = Path("runs/footage")) -> None:
     for form in peer.FORMS:
         rates = [max(peers_fps(path, batch) for path in exports[form, batch]) for batch in _BATCHES]
         print(f"Ultralytics, {form}:", *(f"{rate:.1f}" for rate in rates), flush=True)
+    for form in ("torch", peer.FASTEST):
+        score = _peers_map50(exports[form, 1][-1], read_split(data / "stills", "val"))
+        print(f"Ultralytics, {form}: val mAP50 {score:.3f}", flush=True)
 
 
 if __name__ == "__main__":

@@ -20,7 +20,8 @@ _CONFIRMED_FOR_S = 15.0  # then it is examined afresh, or headlights could inher
 _MAX_CANDIDATES = 12
 _MAX_SUSPECTS = 3
 _FREE_REJECTIONS = 2
-_LONGEST_REST_S = 10.0
+_MOST_DEMOTION = 4
+_LONGEST_REST_S, _CALM_REST_S = 10.0, 30.0
 _LEAST_LAG_S = 0.9  # between the pictures compared, however often a camera is looked at: smoke is slow
 _NEW_FOR_S = 10.0
 _WORTH_DECODING = 0.75  # of the detection threshold
@@ -58,8 +59,8 @@ class Track:
         if all(box.area > 2 * then.box.area for then in self.examined):
             return True
         rest_s = min(3 * (self.rejections - _FREE_REJECTIONS), _LONGEST_REST_S)
-        if self.rejections >= _FREE_REJECTIONS and self.change < RULES[kind].convincing_change:
-            return False  # it would change no more within a close look than it did between two looks
+        if self.rejections >= _FREE_REJECTIONS and not self.verified and self.change < RULES[kind].convincing_change:
+            rest_s = _CALM_REST_S  # it will hardly change more within a close look than it did between two looks
         return self.lively_s == time_s and time_s - self.examined_s >= rest_s
 
 
@@ -121,10 +122,11 @@ class Tracker:
 
     def urgency(self, track: Track) -> float:
         """What has convinced comes first, then the strongest; a lamp that has been rejected gives way to them."""
-        if track.convincing_s:
+        if track.convincing_s and not track.verified:
             return math.inf
         kind, score, _ = track.detection
-        return score / self._threshold(kind) / (1 + min(track.rejections, _FREE_REJECTIONS + 1))
+        # A fire's first close look mostly comes too early, so one rejection costs nothing.
+        return score / self._threshold(kind) / min(max(track.rejections, 1), _MOST_DEMOTION)
 
     def least_score(self, kind: Kind) -> float:
         """What any other must score in the latest picture, whole or cropped."""
@@ -137,15 +139,21 @@ class Tracker:
         return [track.detection.box for track in sorted(flames, key=lambda track: -track.weighted_s)]
 
     def unsettled(self, time_s: float) -> list[Finding]:
-        """The new, strong candidates in view until `time_s` that no close look has confirmed or dismissed."""
+        """The serious candidates in view until `time_s` that no close look has confirmed or dismissed."""
         return [
             Finding(*track.detection, confirmed=False, cut_short=True)
             for track in self._tracks
-            if time_s - track.born_s <= _NEW_FOR_S + (self.tuning.judgements[track.detection.kind].verify_s or 0)
-            and time_s - track.seen_s <= MAX_LOOK_GAP_S / 2
-            and track.detection.score >= _STRONG * self._threshold(track.detection.kind)
+            if time_s - track.seen_s <= MAX_LOOK_GAP_S / 2
             and not (track.confirmed or track.dismissed)
+            and self._is_serious(track, time_s)
         ]
+
+    def _is_serious(self, track: Track, time_s: float) -> bool:
+        """It is new and strong, or lacks only another close look."""
+        kind, score, _ = track.detection
+        new = time_s - track.born_s <= _NEW_FOR_S + (self.tuning.judgements[kind].verify_s or 0)
+        withheld = track.weighted_s >= RULES[kind].weighted_s and not track.verified
+        return withheld or (new and score >= _STRONG * self._threshold(kind))
 
     def _threshold(self, kind: Kind) -> float:
         return self.tuning.threshold(kind, self._thresholds[kind].detection)
@@ -167,7 +175,7 @@ class Tracker:
         )
         rejected = self._doubts.about(detection, now_s)
         if len(rejected) >= _FREE_REJECTIONS and not self.is_promising(track, detection):
-            track.examined, track.rejections = tuple(rejected[-3:]), _FREE_REJECTIONS  # a lamp that comes and goes
+            track.examined = tuple(rejected[-3:])  # a lamp that comes and goes must change to be looked at again
         self._tracks.append(track)
         return track
 

@@ -1,5 +1,6 @@
 """Whether a camera's video arrives and is looked at."""
 
+import math
 from dataclasses import dataclass
 
 from monitor.health.faults import MAX_LOOK_GAP_S, Fault
@@ -7,6 +8,7 @@ from monitor.health.faults import MAX_LOOK_GAP_S, Fault
 _NO_PACKETS_S = 4.5  # so that the fault is out within 5 s
 _FIRST_PICTURE_S = 15.0
 _MAX_WAIT_S = 10.0  # for a close look: as long as a rejected candidate rests between two
+_BACKLOG_HELD_S = 30.0  # each wait ends, though the overload lasts
 _SILENCE = Fault("no_video", "no video arrives")
 _BACKLOG = Fault("analysis_behind", f"a candidate has waited over {_MAX_WAIT_S:g} s; the computer is overloaded")
 
@@ -22,6 +24,7 @@ class StreamHealth:
     looked_s: float | None = None
     undecodable: bool = False
     lost_s: float = 0.0
+    overdue_s: float = -math.inf  # when a close look had last waited too long
     packets_since_fault: int = 0
     cause: Fault = _SILENCE
     fault: Fault | None = None
@@ -46,7 +49,9 @@ class StreamHealth:
 
     def judge(self, now_s: float, failure: str | None = None, waited_s: float = 0.0) -> Fault | None:
         """`failure` is what the analysis last raised, if anything; `waited_s` is how long a close look has waited."""
-        fault = self._diagnose(now_s, failure) or (_BACKLOG if waited_s > _MAX_WAIT_S else None)
+        if waited_s > _MAX_WAIT_S:
+            self.overdue_s = now_s
+        fault = self._diagnose(now_s, failure) or (_BACKLOG if now_s - self.overdue_s < _BACKLOG_HELD_S else None)
         if fault and fault.kind == "no_video":
             if not self.lost or self._is_silent(now_s):
                 self.lost_s, self.packets_since_fault = now_s, 0

@@ -11,9 +11,11 @@ from monitor.errors import one_line
 
 log = logging.getLogger(__name__)
 
+_URGENCY_PER_S = 0.25
+
 
 class Pool:
-    """A free thread takes the most urgent turn, and of equals the one that was queued first."""
+    """A free thread takes the most urgent turn. Waiting adds urgency, so that none starves."""
 
     def __init__(self, threads: int, name: str) -> None:
         self._threads = ThreadPoolExecutor(threads, name)
@@ -31,7 +33,7 @@ class Pool:
 
     def _run_next(self) -> None:
         with self._lock:
-            self._queued.remove(turn := max(self._queued, key=lambda turn: turn.urgency))
+            self._queued.remove(turn := max(self._queued, key=lambda turn: turn.rank))
         turn.run()
 
 
@@ -43,21 +45,27 @@ class Turn:
         self._lock = threading.Lock()
         self._waiting: Callable[[], None] | None = None
         self._queued = False
-        self.urgency = 0.0
+        self._urgency = 0.0
         self.failure: str | None = None  # what the last job raised, if anything
         self.failing_since_s = self.failed_s = 0.0
         self.waiting_since_s: float | None = None  # counted from the first of the jobs that replaced each other
         self.running_since_s: float | None = None
 
+    @property
+    def rank(self) -> float:
+        return self._urgency - _URGENCY_PER_S * (self.waiting_since_s or 0)
+
     def offer(self, job: Callable[[], None], urgency: float = 0.0) -> bool:
-        """True if this replaced a job that had not started."""
+        """True if a job had not started. This one replaces it, unless that was over twice as urgent."""
         with self._lock:
-            replaced, self._waiting, self.urgency = self._waiting is not None, job, urgency
+            was_waiting = self._waiting is not None
+            if not was_waiting or self._urgency <= 2 * urgency:
+                self._waiting, self._urgency = job, urgency
             self.waiting_since_s = self.waiting_since_s or time.monotonic()
             if not self._queued:
                 self._queued = True
                 self._pool.enqueue(self)
-        return replaced
+        return was_waiting
 
     def run(self) -> None:
         with self._lock:

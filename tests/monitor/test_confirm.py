@@ -138,7 +138,8 @@ def test_what_has_convinced_is_the_most_urgent_and_a_rejected_lamp_gives_way_to_
             tracker.weigh(track, candidate, Evidence(number, number + 1, score, 1, change, False))
         return tracker.urgency(track)
 
-    assert urgency(0.3, 0.2) > urgency(0.9) > urgency(0.25) > urgency(0.7, 0, 0, 0) == urgency(0.7, *[0] * 50)
+    assert urgency(0.5, 0) == urgency(0.5)
+    assert urgency(0.3, 0.2) > urgency(0.9) > urgency(0.25) > urgency(0.7, 0, 0, 0, 0) == urgency(0.7, *[0] * 50)
 
 
 LIGHT = Box(0.28, 0.64, 0.35, 0.75)
@@ -178,6 +179,32 @@ def test_a_light_that_comes_and_goes_gets_a_close_look_only_if_it_changes(score,
     tracker, light = tracker_that_rejected_a_light([0, 20]), Detection("fire", score, LIGHT)
     pictures = (Picture(60, with_lamp(DECK)), Picture(62, with_lamp(DECK, later_px)))
     assert [bool(tracker.follow(picture, [light])[1]) for picture in pictures] == suspected
+
+
+def test_a_fire_that_is_kept_waiting_by_a_doubt_alarms_if_it_blinds_its_camera():
+    tracker, flame = tracker_that_rejected_a_light([900]), Detection("fire", 0.47, LIGHT)
+    [track] = tracker.follow(Picture(1000, DECK), [flame])[1]
+    assert tracker.unsettled(1000) == []
+    assert tracker.weigh(track, flame, Evidence(998, 1000, 0.47, 1, 0.2, False)) is None
+    assert [finding.cut_short for finding in tracker.unsettled(1000)] == [True]
+
+
+def test_earlier_rejections_do_not_make_a_new_fire_rest_between_its_close_looks():
+    tracker, flame = tracker_that_rejected_a_light([0, 20]), Detection("fire", 0.46, LIGHT)
+    for time_s, presence in ((60, 0.25), (62, 0.6), (64, 1), (66, 1)):
+        [track] = tracker.follow(Picture(time_s, with_lamp(DECK, 16 if time_s % 4 else 9)), [flame])[1]
+        finding = tracker.weigh(track, flame, Evidence(time_s - 2, time_s, 0.46, presence, 0.2, time_s == 60))
+    assert finding.confirmed
+
+
+def test_a_rejected_place_that_changes_only_a_little_is_looked_at_rarely_but_for_ever(monkeypatch):
+    monkeypatch.setattr("monitor.confirm.tracks.changed_share", lambda *_: 0.03)
+    tracker, light, examined_s = Tracker(THRESHOLDS, Tuning()), Detection("fire", 0.3, LIGHT), []
+    for time_s in range(0, 100, 2):
+        for track in tracker.follow(Picture(time_s, DECK), [light])[1]:
+            examined_s.append(time_s)
+            tracker.weigh(track, light, Evidence(time_s - 2, time_s, 0.3, 1, 0.03, False))
+    assert examined_s == [0, 2, 32, 62, 92]
 
 
 def burning(seconds, onset_s=4):

@@ -52,11 +52,14 @@ def test_a_failing_analysis_is_a_fault_that_names_the_error():
     assert health.judge(1.0, "RuntimeError: broken")[:2] == ("analysis_failed", "RuntimeError: broken")
 
 
-def test_a_close_look_that_waits_too_long_is_a_fault_though_the_looks_are_prompt():
-    health = StreamHealth(0.0, looked_s=20.0)
-    health.received(20.0, first=True)
-    faults = [health.judge(20.0, waited_s=waited_s) for waited_s in (9, 11, 0)]
-    assert [fault and fault.kind for fault in faults] == [None, "analysis_behind", None]
+def test_close_looks_that_wait_too_long_are_one_fault_though_the_looks_are_prompt():
+    def kind(now_s, waited_s):
+        health.received(now_s, first=False)
+        health.looked_s = now_s
+        return (fault := health.judge(now_s, waited_s=waited_s)) and fault.kind
+
+    health, behind = StreamHealth(0.0), "analysis_behind"
+    assert [kind(20, 9), kind(22, 11), kind(23, 0), kind(34, 11), kind(64, 0)] == [None, behind, behind, behind, None]
 
 
 def test_the_stale_packet_that_ends_a_stalled_connection_does_not_clear_the_fault():

@@ -34,6 +34,25 @@ def test_a_fire_overtakes_the_lamps_that_were_queued_before_it_even_on_their_own
     assert done == ["fire", "lamp 0", "lamp 1"]
 
 
+def test_a_lamp_does_not_take_the_place_of_its_cameras_waiting_fire():
+    done = []
+    with closing(Pool(1, "test")) as pool, busy(Turn(pool)) as finish:
+        Turn(pool).offer(finish, -1)
+        (turn := Turn(pool)).offer(partial(done.append, "fire"), 3)
+        turn.offer(partial(done.append, "lamp"), 0.5)
+    assert done == ["fire"]
+
+
+def test_a_faint_candidate_that_has_waited_goes_before_a_somewhat_stronger_newcomer():
+    done = []
+    with closing(Pool(1, "test")) as pool, busy(Turn(pool)) as finish:
+        Turn(pool).offer(finish, -1)
+        Turn(pool).offer(partial(done.append, "stronger"), 1.5)
+        (turn := Turn(pool)).offer(partial(done.append, "faint"), 1)
+        turn.waiting_since_s -= 4
+    assert done == ["faint", "stronger"]
+
+
 def test_newer_jobs_do_not_hide_how_long_a_camera_has_waited():
     with closing(Pool(1, "test")) as pool, busy(Turn(pool)) as finish:
         (turn := Turn(pool)).offer(list)
