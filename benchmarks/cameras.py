@@ -107,7 +107,7 @@ def _ours(cameras: Cameras, seconds: float, fires: Sequence[Clip], together: boo
         running.scrape()
         print(f"  a metrics scrape: {1000 * (time.monotonic() - started_s):.0f} ms", flush=True)
         if fires:
-            _burn(running, subscriber, cameras, fires, gap_s=0 if together else LAP_S / 2)
+            _burn(running, subscriber, cameras, fires, gap_s=0 if together else LAP_S)
 
 
 def _burn(running: Node, subscriber: Subscriber, cameras: Cameras, fires: Sequence[Clip], gap_s: float) -> None:
@@ -157,7 +157,7 @@ def main(
     stream: Stream = Stream.H264,
     seconds: float = 4 * LAP_S,
     fires: Annotated[int, typer.Option(max=MOST_FIRES, help="After the quiet spell, so many cameras show a fire.")] = 0,
-    together: Annotated[bool, typer.Option(help="The fires start at once, not two a lap.")] = False,
+    together: Annotated[bool, typer.Option(help="The fires start at once, not one a lap.")] = False,
     work: Path = Path("runs/footage"),
 ) -> None:
     """DATA holds clips/ and stills/. The streams and the peer's export are kept in --work."""

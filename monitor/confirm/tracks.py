@@ -21,6 +21,7 @@ _MAX_CANDIDATES = 12
 _MAX_SUSPECTS = 3
 _FREE_REJECTIONS = 2
 _MOST_DEMOTION = 4
+_ALARMED_URGENCY = 0.5  # that of the faintest candidate: a first alarm elsewhere matters more
 _LONGEST_REST_S, _CALM_REST_S = 10.0, 30.0
 _LEAST_LAG_S = 0.9  # between the pictures compared, however often a camera is looked at: smoke is slow
 _NEW_FOR_S = 10.0
@@ -52,16 +53,18 @@ class Track:
             return True
         if time_s - self.examined_s < _LEAST_LAG_S:
             return False
-        # Against several, or a box that jumps between a lamp and its glare would keep growing.
-        kind, score, box = self.detection
-        if all(score > 1.5 * then.score for then in self.examined):
-            return True
-        if all(box.area > 2 * then.box.area for then in self.examined):
+        if self.is_outgrown_by(self.detection):
             return True
         rest_s = min(3 * (self.rejections - _FREE_REJECTIONS), _LONGEST_REST_S)
-        if self.rejections >= _FREE_REJECTIONS and not self.verified and self.change < RULES[kind].convincing_change:
+        calm = self.change < RULES[self.detection.kind].convincing_change
+        if calm and self.rejections >= _FREE_REJECTIONS and not self.verified:
             rest_s = _CALM_REST_S  # it will hardly change more within a close look than it did between two looks
         return self.lively_s == time_s and time_s - self.examined_s >= rest_s
+
+    def is_outgrown_by(self, candidate: Detection) -> bool:
+        # Against several, or a box that jumps between a lamp and its glare would keep growing.
+        stronger = all(candidate.score > 1.5 * then.score for then in self.examined)
+        return stronger or all(candidate.box.area > 2 * then.box.area for then in self.examined)
 
 
 class Tracker:
@@ -93,6 +96,8 @@ class Tracker:
         fresh_s = max(0.0, evidence.end_s - max(evidence.start_s, track.examined_s))
         if evidence.start_s - track.examined_s > _FORGET_S:
             track.convincing_s = track.weighted_s = 0.0
+        if track.is_outgrown_by(candidate):  # a fire at a lamp must not rest because this look came too early
+            track.rejections = min(track.rejections, _FREE_REJECTIONS - 1)
         track.examined = (*track.examined[-2:], candidate)
         track.examined_s = max(track.examined_s, evidence.end_s)
         rejected = strength < 1 or evidence.presence < LEAST_PRESENCE or evidence.change < rule.convincing_change
@@ -122,9 +127,11 @@ class Tracker:
 
     def urgency(self, track: Track) -> float:
         """What has convinced comes first, then the strongest; a lamp that has been rejected gives way to them."""
-        if track.convincing_s and not track.verified:
-            return math.inf
         kind, score, _ = track.detection
+        if any(other.verified and other.detection.kind == kind for other in self._tracks):
+            return _ALARMED_URGENCY
+        if track.convincing_s:
+            return math.inf
         # A fire's first close look mostly comes too early, so one rejection costs nothing.
         return score / self._threshold(kind) / min(max(track.rejections, 1), _MOST_DEMOTION)
 
@@ -176,6 +183,7 @@ class Tracker:
         rejected = self._doubts.about(detection, now_s)
         if len(rejected) >= _FREE_REJECTIONS and not self.is_promising(track, detection):
             track.examined = tuple(rejected[-3:])  # a lamp that comes and goes must change to be looked at again
+            track.rejections = len(rejected) - _FREE_REJECTIONS
         self._tracks.append(track)
         return track
 

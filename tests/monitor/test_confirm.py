@@ -138,6 +138,7 @@ def test_what_has_convinced_is_the_most_urgent_and_a_rejected_lamp_gives_way_to_
             tracker.weigh(track, candidate, Evidence(number, number + 1, score, 1, change, False))
         return tracker.urgency(track)
 
+    assert urgency(0.9, 0.2, 0.2) < urgency(0.25)  # it has alarmed already
     assert urgency(0.5, 0) == urgency(0.5)
     assert urgency(0.3, 0.2) > urgency(0.9) > urgency(0.25) > urgency(0.7, 0, 0, 0, 0) == urgency(0.7, *[0] * 50)
 
@@ -194,6 +195,14 @@ def test_earlier_rejections_do_not_make_a_new_fire_rest_between_its_close_looks(
     for time_s, presence in ((60, 0.25), (62, 0.6), (64, 1), (66, 1)):
         [track] = tracker.follow(Picture(time_s, with_lamp(DECK, 16 if time_s % 4 else 9)), [flame])[1]
         finding = tracker.weigh(track, flame, Evidence(time_s - 2, time_s, 0.46, presence, 0.2, time_s == 60))
+    assert finding.confirmed
+
+
+def test_a_fire_that_outgrows_a_long_rejected_lamp_does_not_rest_after_a_premature_look():
+    tracker, flame = tracker_that_rejected_a_light(range(0, 200, 20)), Detection("fire", 0.8, LIGHT)
+    for time_s, change in ((220, 0.01), (222, 0.2)):
+        [track] = tracker.follow(Picture(time_s, with_lamp(DECK, 16 if time_s % 4 else 9)), [flame])[1]
+        finding = tracker.weigh(track, flame, Evidence(time_s - 2, time_s, 0.8, 1, change, False))
     assert finding.confirmed
 
 
