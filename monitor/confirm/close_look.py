@@ -87,16 +87,20 @@ def examine(
             for inquiry in asking:
                 inquiry.add(picture, found[index, inquiry.crop], seen)
             seen.append(picture)
+            lag_s = max(RULES[inquiry.candidate.kind].lag_s for inquiry in inquiries)
+            while len(seen) > 1 and seen[1].time_s <= picture.time_s - lag_s:
+                del seen[0]  # nothing will be compared with it, and it is 6 MB
 
-    hopeful, history = inquiries, iter(history)
+    hopeful, history, start_s = inquiries, iter(history), latest.time_s
     # Nothing is hopeless before its third picture, and the engine is quicker with several at once.
     while hopeful and (pictures := list(islice(history, 2 if seen else _MOST_MISSES + 1))):
+        start_s = min(start_s, pictures[0].time_s)
         show(pictures, hopeful)
         hopeful = [inquiry for inquiry in hopeful if not inquiry.hopeless]
     if not seen:
         return []
     show([latest], inquiries)
-    return [inquiry.evidence(seen[0].time_s, latest.time_s) for inquiry in inquiries]
+    return [inquiry.evidence(start_s, latest.time_s) for inquiry in inquiries]
 
 
 def second_opinion(candidate: Detection, picture: Picture, detect: Detect) -> float:

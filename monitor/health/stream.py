@@ -9,6 +9,7 @@ _NO_PACKETS_S = 4.5  # so that the fault is out within 5 s
 _FIRST_PICTURE_S = 15.0
 _MAX_WAIT_S = 10.0  # for a close look: as long as a rejected candidate rests between two
 _BACKLOG_HELD_S = 30.0  # each wait ends, though the overload lasts
+_SETTLING_S = 30.0  # at the start, every lamp on every camera is new
 _SILENCE = Fault("no_video", "no video arrives")
 _BACKLOG = Fault("analysis_behind", f"a candidate has waited over {_MAX_WAIT_S:g} s; the computer is overloaded")
 
@@ -49,7 +50,7 @@ class StreamHealth:
 
     def judge(self, now_s: float, failure: str | None = None, waited_s: float = 0.0) -> Fault | None:
         """`failure` is what the analysis last raised, if anything; `waited_s` is how long a close look has waited."""
-        if waited_s > _MAX_WAIT_S:
+        if waited_s > _MAX_WAIT_S and now_s - self.started_s > _SETTLING_S:
             self.overdue_s = now_s
         fault = self._diagnose(now_s, failure) or (_BACKLOG if now_s - self.overdue_s < _BACKLOG_HELD_S else None)
         if fault and fault.kind == "no_video":

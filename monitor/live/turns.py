@@ -1,6 +1,7 @@
 """Sharing threads between cameras, the most urgent job first, without ever building up delay."""
 
 import logging
+import os
 import threading
 import time
 from collections.abc import Callable
@@ -17,8 +18,8 @@ _URGENCY_PER_S = 0.25
 class Pool:
     """A free thread takes the most urgent turn. Waiting adds urgency, so that none starves."""
 
-    def __init__(self, threads: int, name: str) -> None:
-        self._threads = ThreadPoolExecutor(threads, name)
+    def __init__(self, threads: int, name: str, niceness: int = 0) -> None:
+        self._threads = ThreadPoolExecutor(threads, name, os.nice, (niceness,))  # on Linux, of that thread alone
         self._lock = threading.Lock()
         self._queued: list[Turn] = []
 

@@ -60,7 +60,7 @@ def started(setup: Setup, drill: bool = False) -> Iterator[Daemon]:
         # More glancing threads than cores: they mostly wait on the engine, which then finds a batch ready.
         cores = len(os.sched_getaffinity(0))
         glances = stack.enter_context(closing(Pool(2 * cores, "glance")))
-        close_looks = stack.enter_context(closing(Pool(cores, "close")))
+        close_looks = stack.enter_context(closing(Pool(cores, "close", niceness=5)))
         shared = Shared(batcher.detect, engine.thresholds, glances, close_looks, metrics, daemon.report, nvdec)
         daemon.fleet = stack.enter_context(closing(Fleet(shared, daemon.masks)))
         daemon.watch(setup.cameras)

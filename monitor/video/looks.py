@@ -49,23 +49,23 @@ class Viewer:
         if packet.keyframe:
             lone = Decoder(packet.format, self._hwaccel)
             if frame := next(chain(lone.feed([packet]), lone.drain()), None):
-                return self._keyframe_look(frame, packets)
+                return self._keyframe_look(frame.picture(), packets)
         # Between keyframes, or an intra-refresh stream whose "keyframes" give no picture alone.
         self._decoder, pending = _resume(self._decoder, packets, packet.time_s - _HISTORY_S, self._hwaccel)
         newest: Frame | None = None
         frames = chain(self._decoder.feed(pending), self._decoder.drain() if last else ())
         self._recent = samples = list(_sample(self._recent, ((newest := frame) for frame in frames), packet.time_s))
-        return Look(newest.picture(), partial(_pictures, samples, newest)) if newest else None
+        return Look(picture := newest.picture(), partial(_pictures, samples, picture)) if newest else None
 
-    def _keyframe_look(self, frame: Frame, packets: list[Packet]) -> Look:
+    def _keyframe_look(self, picture: Picture, packets: list[Packet]) -> Look:
         parked, recent = self._decoder, self._recent
         self._decoder, self._recent = None, []
 
         def history() -> Iterator[Picture]:
-            decoder, pending = _resume(parked, packets, frame.time_s - _HISTORY_S, self._hwaccel)
-            yield from _pictures(_sample(recent, decoder.feed(pending), frame.time_s), frame)
+            decoder, pending = _resume(parked, packets, picture.time_s - _HISTORY_S, self._hwaccel)
+            yield from _pictures(_sample(recent, decoder.feed(pending), picture.time_s), picture)
 
-        return Look(frame.picture(), history)
+        return Look(picture, history)
 
 
 def _resume(
@@ -101,10 +101,6 @@ def _sample(earlier: list[Frame], frames: Iterable[Frame], until_s: float) -> It
             yield frame
 
 
-def _pictures(samples: Iterable[Frame], newest: Frame) -> Iterator[Picture]:
-    size_wh = (newest.planes.width, newest.planes.height)
-    return (
-        frame.picture()
-        for frame in samples
-        if frame.time_s <= newest.time_s - SAMPLE_GAP_S / 2 and (frame.planes.width, frame.planes.height) == size_wh
-    )
+def _pictures(samples: Iterable[Frame], newest: Picture) -> Iterator[Picture]:
+    pictures = (frame.picture() for frame in samples if frame.time_s <= newest.time_s - SAMPLE_GAP_S / 2)
+    return (picture for picture in pictures if picture.rgb.shape == newest.rgb.shape)

@@ -59,7 +59,8 @@ def test_close_looks_that_wait_too_long_are_one_fault_though_the_looks_are_promp
         return (fault := health.judge(now_s, waited_s=waited_s)) and fault.kind
 
     health, behind = StreamHealth(0.0), "analysis_behind"
-    assert [kind(20, 9), kind(22, 11), kind(23, 0), kind(34, 11), kind(64, 0)] == [None, behind, behind, behind, None]
+    assert kind(20, 11) is None, "it has only just started"
+    assert [kind(40, 9), kind(42, 11), kind(43, 0), kind(54, 11), kind(84, 0)] == [None, behind, behind, behind, None]
 
 
 def test_the_stale_packet_that_ends_a_stalled_connection_does_not_clear_the_fault():
