@@ -47,7 +47,7 @@ class Track:
     verified: bool = False  # it has been confirmed, and has not been rejected for long since
     dismissed: bool = False  # by its last close look, or by sitting still
 
-    def deserves_close_look(self, time_s: float) -> bool:
+    def deserves_close_look(self, time_s: float, pressing: bool) -> bool:
         """A lamp sits still and a beacon is looked at ever less often, until either grows or looks more like fire."""
         if not self.examined:
             return True
@@ -59,7 +59,7 @@ class Track:
         calm = self.change < RULES[self.detection.kind].convincing_change
         if calm and self.rejections >= _FREE_REJECTIONS and not self.verified:
             rest_s = _CALM_REST_S  # it will hardly change more within a close look than it did between two looks
-        return self.lively_s == time_s and time_s - self.examined_s >= rest_s
+        return self.lively_s == time_s and (pressing or time_s - self.examined_s >= rest_s)
 
     def is_outgrown_by(self, candidate: Detection) -> bool:
         # Against several, or a box that jumps between a lamp and its glare would keep growing.
@@ -84,7 +84,8 @@ class Tracker:
         seen = [self._update(detection, picture, unclaimed) for detection in _distinct(detections)]
         self._looks += 1
         findings = [Finding(*track.detection, track.confirmed) for track in seen if self._sustains(track, now_s)]
-        suspects = [track for track in seen if not track.confirmed and track.deserves_close_look(now_s)]
+        unconfirmed = (track for track in seen if not track.confirmed)
+        suspects = [track for track in unconfirmed if track.deserves_close_look(now_s, self._is_pressing(track, now_s))]
         # Promising ones first, then those that have waited longest, so lamps cannot crowd out a fire.
         suspects.sort(key=lambda track: (not track.convincing_s, track.examined_s))
         return findings, suspects[:_MAX_SUSPECTS]
@@ -154,6 +155,10 @@ class Tracker:
             and not (track.confirmed or track.dismissed)
             and self._is_serious(track, time_s)
         ]
+
+    def _is_pressing(self, track: Track, time_s: float) -> bool:
+        """It is strong and in its first seconds there, when a blown-out flame may show little change."""
+        return self.is_promising(track, track.detection) and not self._doubts.about(track.detection, time_s)
 
     def _is_serious(self, track: Track, time_s: float) -> bool:
         """It is new and strong, or lacks only another close look."""

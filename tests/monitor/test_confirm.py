@@ -206,14 +206,15 @@ def test_a_fire_that_outgrows_a_long_rejected_lamp_does_not_rest_after_a_prematu
     assert finding.confirmed
 
 
-def test_a_rejected_place_that_changes_only_a_little_is_looked_at_rarely_but_for_ever(monkeypatch):
+@pytest.mark.parametrize(("score", "expected_s"), [(0.3, [0, 2, 32, 62, 92]), (0.6, [*range(0, 16, 2), 44, 74])])
+def test_a_place_that_changes_too_little_rests_unless_new_and_strong_but_never_for_ever(monkeypatch, score, expected_s):
     monkeypatch.setattr("monitor.confirm.tracks.changed_share", lambda *_: 0.03)
-    tracker, light, examined_s = Tracker(THRESHOLDS, Tuning()), Detection("fire", 0.3, LIGHT), []
+    tracker, light, examined_s = Tracker(THRESHOLDS, Tuning()), Detection("fire", score, LIGHT), []
     for time_s in range(0, 100, 2):
         for track in tracker.follow(Picture(time_s, DECK), [light])[1]:
             examined_s.append(time_s)
-            tracker.weigh(track, light, Evidence(time_s - 2, time_s, 0.3, 1, 0.03, False))
-    assert examined_s == [0, 2, 32, 62, 92]
+            tracker.weigh(track, light, Evidence(time_s - 2, time_s, score, 1, 0.03, False))
+    assert examined_s == expected_s
 
 
 def burning(seconds, onset_s=4):
