@@ -19,6 +19,7 @@ from monitor.video.looks import MOST_PICTURES, SAMPLE_GAP_S
 _CROP_TO_BOX = 4.0
 _LEAST_CROP_PX = 192  # enlarging further only shows the network compression blocks
 _WHOLE_FROM = 0.8  # of the picture's short side
+_LARGE_AREA = 0.2  # of the picture
 _DRIFT = 0.02
 _LEAST_RIGID_PX = 32  # a smaller flame often shows no change between two pictures
 _MOST_MISSES = int((1 - LEAST_PRESENCE) * MOST_PICTURES)
@@ -42,10 +43,15 @@ class _Inquiry:
     matches: list[Detection | None] = field(default_factory=list)
     changes: list[float] = field(default_factory=list)
 
+    @property
+    def lag_s(self) -> float:
+        """A large flame billows slowly, like smoke."""
+        return RULES["smoke" if self.candidate.box.area >= _LARGE_AREA else self.candidate.kind].lag_s
+
     def add(self, picture: Picture, detections: list[Detection], before: Sequence[Picture]) -> None:
         kind = self.candidate.kind
         self.matches.append(match := _best_match(self.candidate, self.crop, detections))
-        if match and (earlier := [each for each in before if each.time_s <= picture.time_s - RULES[kind].lag_s]):
+        if match and (earlier := [each for each in before if each.time_s <= picture.time_s - self.lag_s]):
             self.changes.append(changed_share(cut_patch(picture.rgb, match.box), earlier[-1].rgb, kind))
 
     @property
@@ -55,7 +61,7 @@ class _Inquiry:
         if self.side_px >= _LEAST_RIGID_PX and len(self.changes) > 1 and max(self.changes) < rule.least_change / 2:
             return True
         calm = sum(change < rule.convincing_change for change in self.changes)
-        most_changes = MOST_PICTURES - math.ceil(rule.lag_s / SAMPLE_GAP_S)
+        most_changes = MOST_PICTURES - math.ceil(self.lag_s / SAMPLE_GAP_S)
         return self.matches.count(None) > _MOST_MISSES or calm > most_changes / 2
 
     def evidence(self, start_s: float, end_s: float) -> Evidence:
@@ -87,7 +93,7 @@ def examine(
             for inquiry in asking:
                 inquiry.add(picture, found[index, inquiry.crop], seen)
             seen.append(picture)
-            lag_s = max(RULES[inquiry.candidate.kind].lag_s for inquiry in inquiries)
+            lag_s = max(inquiry.lag_s for inquiry in inquiries)
             while len(seen) > 1 and seen[1].time_s <= picture.time_s - lag_s:
                 del seen[0]  # nothing will be compared with it, and it is 6 MB
 

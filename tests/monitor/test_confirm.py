@@ -108,6 +108,20 @@ def test_a_close_look_stays_with_a_flame_that_the_first_two_pictures_miss():
     assert evidence.change > 0.04
 
 
+@pytest.mark.parametrize(("side", "lag_s"), [(0.3, 0.32), (0.6, 0.96)])
+def test_a_flame_that_fills_much_of_the_view_is_given_longer_to_change(monkeypatch, side, lag_s):
+    pictures = [Picture(0.32 * n, np.full_like(DECK, n)) for n in range(7)]
+    flame, lags_s = Detection("fire", 0.7, Box(0.2, 0.2, 0.2 + side, 0.2 + side)), []
+
+    def compare(patch, earlier, kind):
+        lags_s.append(0.32 * (patch.grey.mean() - earlier.mean()))
+        return 0.5
+
+    monkeypatch.setattr("monitor.confirm.close_look.changed_share", compare)
+    examine([flame], pictures[:-1], pictures[-1], lambda crops: [[flame]] * len(crops))
+    assert set(np.round(lags_s, 2).astype(float).round(2)) == {lag_s}
+
+
 def test_smoke_that_rolls_in_evenly_at_the_last_moment_stays_unsettled():
     def veiled(crops):
         return [
