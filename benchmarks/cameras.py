@@ -9,7 +9,7 @@ import sys
 import threading
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from itertools import chain, pairwise
 from pathlib import Path
@@ -23,7 +23,7 @@ import typer
 
 from benchmarks import peer
 from benchmarks.replay.studio import Studio
-from benchmarks.rig.node import Node, node
+from benchmarks.rig.node import Node, node, wait_until
 from benchmarks.rig.ship import FPS, KEYFRAME_S, LAP_S, MOST_FIRES, LiveCamera, Stream, fire_videos, quiet_videos, ship
 from monitor.boxes import KINDS
 from monitor.client import Subscriber
@@ -31,7 +31,6 @@ from monitor.engine.model_file import DEFAULT_MODEL, read_model
 from training.evaluation.clips import Clip
 
 _SETTLE_S = 12
-_START_LIMIT_S = 120
 _PROMPT_S = 2.5
 
 Cameras = Mapping[str, LiveCamera]
@@ -57,14 +56,6 @@ class _Usage:
         peaks = ", ".join(f"{quarter.max():.0f}" for quarter in np.array_split(self._megabytes, 4))
         cpu = f"{cores:.2f} cores ({cores / cameras:.3f} a camera; rig {all_cores - cores:.2f})"
         return f"{cpu}, at most {peaks} MB in each quarter"
-
-
-def _wait_until(watching: Callable[[], bool]) -> None:
-    deadline_s = time.monotonic() + _START_LIMIT_S
-    while not watching():
-        if time.monotonic() > deadline_s:
-            raise TimeoutError(f"not all cameras were watched within {_START_LIMIT_S} s")
-        time.sleep(0.2)
 
 
 def _gaps(prompt: float, looks: float, cameras: int, seconds: float) -> str:
@@ -98,7 +89,7 @@ def _ours(cameras: Cameras, seconds: float, fires: Sequence[Clip], together: boo
         folder, started_s = Path(stack.enter_context(TemporaryDirectory())), time.monotonic()
         running = stack.enter_context(node(folder, {name: {"url": each.url} for name, each in cameras.items()}))
         subscriber = stack.enter_context(Subscriber(running.publish))
-        _wait_until(lambda: running.listening() and running.metric("shipfire_camera_up") == len(cameras))
+        wait_until(lambda: running.listening() and running.metric("shipfire_camera_up") == len(cameras))
         print(f"shipfire, {len(cameras)} cameras: all watched after {time.monotonic() - started_s:.1f} s")
         early = _listen(running, subscriber, len(cameras), _SETTLE_S)[1]
         summary, raised = _listen(running, subscriber, len(cameras), seconds)
@@ -133,7 +124,7 @@ def _peers(cameras: Cameras, seconds: float, model: Path, size_wh: tuple[int, in
         started_s, log = time.monotonic(), Path(folder, "log")
         with log.open("w") as sink, subprocess.Popen(command, stdout=sink) as process:
             try:
-                _wait_until(lambda: "look " in log.read_text())
+                wait_until(lambda: "look " in log.read_text())
                 print(f"Ultralytics, {len(cameras)} cameras: all watched after {time.monotonic() - started_s:.1f} s")
                 time.sleep(_SETTLE_S)
                 usage, since_s = _Usage(process.pid), time.monotonic()

@@ -5,7 +5,7 @@ python -m benchmarks.commands DATA
 
 import subprocess
 import time
-from itertools import count
+from itertools import count, islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -13,11 +13,14 @@ import av
 import typer
 
 from benchmarks.replay.studio import Studio
-from benchmarks.rig.node import SHIPFIRE
+from benchmarks.rig.history import dead_camera, journal_of
+from benchmarks.rig.node import SHIPFIRE, node, wait_until
 from benchmarks.rig.ship import LAP_S, Stream, quiet_videos
+from monitor.client import Subscriber
 from training.evaluation.clips import Clip
 
 _HOUR_S, _LAPS_A_SCENE = 3600, 10
+_REPLAYED = 100_000
 
 
 def _time(name: str, *arguments: str | Path) -> None:
@@ -39,6 +42,16 @@ def _an_hour_of(videos: list[Clip], path: Path) -> Path:
     return path
 
 
+def _time_replay(folder: Path) -> None:
+    journal_of(_REPLAYED, folder / "state")
+    with node(folder, dead_camera()) as running:
+        wait_until(running.listening)
+        started_s = time.monotonic()
+        with Subscriber(running.publish) as subscriber:
+            messages = list(islice((item for item in subscriber if isinstance(item, dict)), _REPLAYED))
+        print(f"a late subscriber, {len(messages)} messages: {time.monotonic() - started_s:.1f} s")
+
+
 def main(data: Path, work: Path = Path("runs/footage")) -> None:
     """DATA holds clips/ and stills/. The hour of video takes 2 GB of temporary space."""
     videos = quiet_videos(Studio(data, work), Stream.H264)
@@ -49,6 +62,7 @@ def main(data: Path, work: Path = Path("runs/footage")) -> None:
     _time(f"scan, {LAP_S} s of 1080p", "scan", videos[0].path)
     with TemporaryDirectory() as folder:
         _time("scan, an hour of 1080p", "scan", _an_hour_of(videos, Path(folder, "hour.mp4")))
+        _time_replay(Path(folder))
 
 
 if __name__ == "__main__":

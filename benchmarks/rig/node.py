@@ -3,7 +3,8 @@
 import json
 import subprocess
 import sys
-from collections.abc import Iterator, Mapping, Sequence
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from http.client import HTTPConnection
 from pathlib import Path
@@ -13,6 +14,7 @@ from prometheus_client.parser import text_string_to_metric_families
 from benchmarks.rig.rtsp import free_port
 
 SHIPFIRE = (sys.executable, "-m", "monitor")
+_START_LIMIT_S = 120
 Tables = Mapping[str, Mapping[str, object]]
 
 
@@ -63,6 +65,14 @@ class Node:
         families = text_string_to_metric_families("\n".join(line for line in lines if line.startswith(name)))
         samples = (sample for family in families for sample in family.samples)
         return sum(each.value for each in samples if each.name == name and labels.items() <= each.labels.items())
+
+
+def wait_until(started: Callable[[], bool]) -> None:
+    deadline_s = time.monotonic() + _START_LIMIT_S
+    while not started():
+        if time.monotonic() > deadline_s:
+            raise TimeoutError(f"it did not start within {_START_LIMIT_S} s")
+        time.sleep(0.2)
 
 
 def _toml(value: object) -> str:

@@ -8,27 +8,10 @@ from contextlib import ExitStack
 
 import zmq
 
+from benchmarks.rig.history import dead_camera, journal_of
 from benchmarks.rig.node import SHIPFIRE, node
 from benchmarks.rig.relay import relay
-from benchmarks.rig.rtsp import free_port
-from monitor.alarms.messages import MessageLog
-from monitor.alarms.panel import Entry
 from monitor.client import Contact, Gap, Key, Subscriber, acknowledge, request
-from monitor.store.journal import Journal
-
-
-def dead_camera():
-    return {"off": {"url": f"rtsp://127.0.0.1:{free_port()}/a"}}
-
-
-def old_messages(count):
-    log = MessageLog("rig")
-    return [log.record(Entry("fault", "gone", "no_video", cleared=True), "cleared") for _ in range(count)]
-
-
-def store(state, messages):
-    state.mkdir()
-    Journal(state).write(messages, {messages[-1]["epoch"]: messages[-1]["seq"]}, True, [])
 
 
 def items_until(subscriber, wanted):
@@ -45,7 +28,7 @@ def is_message(item):
 
 
 def test_late_absent_and_cut_off_subscribers_get_every_message_once_in_order(tmp_path, rig, inbox):
-    store(tmp_path / "state", old := old_messages(20_001))
+    old = journal_of(20_001, tmp_path / "state")
     daemon = rig(node(tmp_path, dead_camera()))
     link, endpoint = rig(relay(daemon.publish))
     heard = inbox(rig(Subscriber(endpoint)))
@@ -79,7 +62,7 @@ def test_late_absent_and_cut_off_subscribers_get_every_message_once_in_order(tmp
 
 def test_a_subscriber_that_stalls_until_zeromq_drops_messages_loses_none(tmp_path, rig, inbox):
     """A bare PUB socket stands in for the daemon's, since no daemon says 20,001 things at once."""
-    store(tmp_path / "state", old := old_messages(20_001))
+    old = journal_of(20_001, tmp_path / "state")
     daemon = rig(node(tmp_path, dead_camera()))
     inbox(rig(Subscriber(daemon.publish, history=False))).wait(camera="off")
     publisher = rig(zmq.Context.instance().socket(zmq.XPUB))
@@ -105,7 +88,7 @@ def test_only_listed_keys_may_acknowledge_replay_or_listen(tmp_path, rig, inbox,
     assert bridge.secret not in printed
     assert (tmp_path / "keys/node.key").stat().st_mode & 0o777 == 0o600
 
-    store(tmp_path / "state", old := old_messages(3))
+    old = journal_of(3, tmp_path / "state")
     settings = {"alerts": {"key_file": "keys/node.key"}, "alerts.clients": {"bridge": bridge.public}}
     daemon = rig(node(tmp_path, cameras := dead_camera(), settings))
     with ExitStack() as stack:
