@@ -48,11 +48,13 @@ class _Inquiry:
         """A large flame billows slowly, like smoke."""
         return RULES["smoke" if self.candidate.box.area >= _LARGE_AREA else self.candidate.kind].lag_s
 
-    def add(self, picture: Picture, detections: list[Detection], before: Sequence[Picture]) -> None:
-        kind = self.candidate.kind
+    def add(self, picture: Picture, detections: list[Detection], before: Sequence[Picture], last: bool) -> None:
         self.matches.append(match := _best_match(self.candidate, self.crop, detections))
-        if match and (earlier := [each for each in before if each.time_s <= picture.time_s - self.lag_s]):
-            self.changes.append(changed_share(cut_patch(picture.rgb, match.box), earlier[-1].rgb, kind))
+        earlier = [each for each in before if each.time_s <= picture.time_s - self.lag_s]
+        if last and not earlier:  # the video is shorter than the lag, and no comparison would pass for no change
+            earlier = [before[0]]
+        if match and earlier:
+            self.changes.append(changed_share(cut_patch(picture.rgb, match.box), earlier[-1].rgb, self.candidate.kind))
 
     @property
     def hopeless(self) -> bool:
@@ -91,7 +93,7 @@ def examine(
         found = dict(zip(views, detect([crop.cut_from(pictures[index].rgb) for index, crop in views]), strict=True))
         for index, picture in enumerate(pictures):
             for inquiry in asking:
-                inquiry.add(picture, found[index, inquiry.crop], seen)
+                inquiry.add(picture, found[index, inquiry.crop], seen, last=picture is latest)
             seen.append(picture)
             lag_s = max(inquiry.lag_s for inquiry in inquiries)
             while len(seen) > 1 and seen[1].time_s <= picture.time_s - lag_s:

@@ -47,6 +47,10 @@ class Track:
     verified: bool = False  # it has been confirmed, and has not been rejected for long since
     dismissed: bool = False  # by its last close look, or by sitting still
 
+    @property
+    def is_undecided(self) -> bool:
+        return self.examined_s == -math.inf and not self.dismissed
+
     def deserves_close_look(self, time_s: float, pressing: bool) -> bool:
         """A lamp sits still and a beacon is looked at ever less often, until either grows or looks more like fire."""
         if not self.examined:
@@ -76,16 +80,25 @@ class Tracker:
         self._doubts = Doubts()
         self._looks = 0
 
-    def follow(self, picture: Picture, detections: Sequence[Detection]) -> tuple[list[Finding], list[Track]]:
-        """What is still moving like fire or smoke, and the tracks to look at closely."""
+    def follow(
+        self, picture: Picture, detections: Sequence[Detection], last: bool = False
+    ) -> tuple[list[Finding], list[Track]]:
+        """What is still moving like fire or smoke, and the tracks to look at closely.
+
+        A camera's `last` picture is the last chance for what has been waiting to show a change.
+        """
         now_s = picture.time_s
         self._tracks = [track for track in self._tracks if now_s - track.seen_s <= _FORGET_S]
         unclaimed = list(self._tracks)
         seen = [self._update(detection, picture, unclaimed) for detection in _distinct(detections)]
         self._looks += 1
         findings = [Finding(*track.detection, track.confirmed) for track in seen if self._sustains(track, now_s)]
-        unconfirmed = (track for track in seen if not track.confirmed)
-        suspects = [track for track in unconfirmed if track.deserves_close_look(now_s, self._is_pressing(track, now_s))]
+        suspects = [
+            track
+            for track in seen
+            if not track.confirmed
+            and (track.deserves_close_look(now_s, self._is_pressing(track, now_s)) or (last and track.is_undecided))
+        ]
         # Promising ones first, then those that have waited longest, so lamps cannot crowd out a fire.
         suspects.sort(key=lambda track: (not track.convincing_s, track.examined_s))
         return findings, suspects[:_MAX_SUSPECTS]
@@ -98,7 +111,7 @@ class Tracker:
         if evidence.start_s - track.examined_s > _FORGET_S:
             track.convincing_s = track.weighted_s = 0.0
         if track.is_outgrown_by(candidate):  # a fire at a lamp must not rest because this look came too early
-            track.rejections = min(track.rejections, _FREE_REJECTIONS - 1)
+            track.rejections = 0
         track.examined = (*track.examined[-2:], candidate)
         track.examined_s = max(track.examined_s, evidence.end_s)
         rejected = strength < 1 or evidence.presence < LEAST_PRESENCE or evidence.change < rule.convincing_change
@@ -129,7 +142,8 @@ class Tracker:
     def urgency(self, track: Track) -> float:
         """What has convinced comes first, then the strongest; a lamp that has been rejected gives way to them."""
         kind, score, _ = track.detection
-        if any(other.verified and other.detection.kind == kind for other in self._tracks):
+        burning = (other for other in self._tracks if other.verified and track.seen_s - other.lively_s <= _FORGET_S)
+        if any(other.detection.kind == kind for other in burning):
             return _ALARMED_URGENCY
         if track.convincing_s:
             return math.inf

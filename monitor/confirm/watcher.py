@@ -78,7 +78,8 @@ class Watcher:
         seen = list(pictures)
         while seen and problem_in(seen[-1].overview) in BLANK:
             seen.pop()
-        findings = self._examine(self._follow(seen[-1], self._see(seen[-1])[0])[1], seen[:-1], seen[-1]) if seen else []
+        suspects = self._follow(seen[-1], self._see(seen[-1])[0], last=True)[1] if seen else {}
+        findings = self._examine(suspects, seen[:-1], seen[-1]) if suspects else []
         if (last := seen[-1] if seen else self._latest) is None:
             return []
         with self._lock:
@@ -96,10 +97,10 @@ class Watcher:
         return tuple(each for each in detections if each not in ignored), ignored
 
     def _follow(
-        self, picture: Picture, detections: Sequence[Detection]
+        self, picture: Picture, detections: Sequence[Detection], last: bool = False
     ) -> tuple[list[Finding], dict[Track, Detection]]:
         with self._lock:
-            findings, suspects = self._tracker.follow(picture, detections)
+            findings, suspects = self._tracker.follow(picture, detections, last)
             if not self._tracker.unsettled(picture.time_s):
                 self._latest = None
             elif detections:

@@ -15,11 +15,16 @@ log = logging.getLogger(__name__)
 _URGENCY_PER_S = 0.25
 
 
+def _be_nice(niceness: int) -> None:
+    """On Linux each thread has its own, and starts with that of the thread that made it."""
+    os.nice(max(niceness - os.nice(0), 0))
+
+
 class Pool:
     """A free thread takes the most urgent turn. Waiting adds urgency, so that none starves."""
 
     def __init__(self, threads: int, name: str, niceness: int = 0) -> None:
-        self._threads = ThreadPoolExecutor(threads, name, os.nice, (niceness,))  # on Linux, of that thread alone
+        self._threads = ThreadPoolExecutor(threads, name, _be_nice, (os.nice(0) + niceness,))
         self._lock = threading.Lock()
         self._queued: list[Turn] = []
 

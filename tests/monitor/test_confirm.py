@@ -204,6 +204,30 @@ def test_a_fire_that_is_kept_waiting_by_a_doubt_alarms_if_it_blinds_its_camera()
     assert [finding.cut_short for finding in tracker.unsettled(1000)] == [True]
 
 
+def test_a_new_flame_at_a_doubted_place_is_examined_if_its_camera_shows_no_more():
+    tracker, flame = tracker_that_rejected_a_light([0, 20]), Detection("fire", 0.3, LIGHT)
+    assert not tracker.follow(Picture(60, DECK), [flame])[1]
+    assert tracker.follow(Picture(60.5, DECK), [flame], last=True)[1]
+
+
+def test_a_lamp_that_once_alarmed_and_now_sits_still_does_not_hold_back_its_cameras_next_fire():
+    tracker, lamp = Tracker(THRESHOLDS, Tuning()), Detection("fire", 0.8, LIGHT)
+    [track] = tracker.follow(Picture(0, DECK), [lamp])[1]
+    assert tracker.weigh(track, lamp, Evidence(-2, 0, 0.8, 1, 0.2, False))
+    for time_s in range(2, 60, 2):
+        tracker.follow(Picture(time_s, DECK), [lamp])
+    [fire] = tracker.follow(Picture(60, DECK), [lamp, Detection("fire", 0.75, Box(0.7, 0.4, 0.8, 0.5))])[1]
+    assert tracker.urgency(fire) == 3
+
+
+def test_a_large_flame_seen_for_only_a_moment_does_not_count_as_still():
+    *history, latest = (Picture(0.32 * n, rgb) for n, rgb in enumerate(FLICKERING[:3]))
+    [[flame]] = warm_things([latest.rgb])
+    large = flame._replace(box=Box(0, 0, 1, 1))
+    [evidence] = examine([large], history, latest, lambda crops: [[flame]] * len(crops))
+    assert evidence.change > 0.04
+
+
 def test_earlier_rejections_do_not_make_a_new_fire_rest_between_its_close_looks():
     tracker, flame = tracker_that_rejected_a_light([0, 20]), Detection("fire", 0.46, LIGHT)
     for time_s, presence in ((60, 0.25), (62, 0.6), (64, 1), (66, 1)):
@@ -212,7 +236,9 @@ def test_earlier_rejections_do_not_make_a_new_fire_rest_between_its_close_looks(
     assert finding.confirmed
 
 
-def test_a_fire_that_outgrows_a_long_rejected_lamp_does_not_rest_after_a_premature_look():
+@pytest.mark.parametrize("between_looks", [0.03, 0.3], ids=["blown out", "flickering"])
+def test_a_fire_that_outgrows_a_long_rejected_lamp_does_not_rest_after_a_premature_look(monkeypatch, between_looks):
+    monkeypatch.setattr("monitor.confirm.tracks.changed_share", lambda *_: between_looks)
     tracker, flame = tracker_that_rejected_a_light(range(0, 200, 20)), Detection("fire", 0.8, LIGHT)
     for time_s, change in ((220, 0.01), (222, 0.2)):
         [track] = tracker.follow(Picture(time_s, with_lamp(DECK, 16 if time_s % 4 else 9)), [flame])[1]

@@ -1,3 +1,4 @@
+import os
 import threading
 from contextlib import closing, contextmanager
 from functools import partial
@@ -60,3 +61,11 @@ def test_newer_jobs_do_not_hide_how_long_a_camera_has_waited():
         turn.offer(finish)
         assert turn.waiting_since_s == since_s is not None
     assert turn.waiting_since_s is None
+
+
+def test_a_thread_that_another_of_its_pool_starts_is_no_nicer():
+    found, done = [], threading.Event()
+    with closing(Pool(2, "test", niceness=2)) as pool:
+        Turn(pool).offer(lambda: (Turn(pool).offer(lambda: (found.append(os.nice(0)), done.set())), done.wait(10)))
+        assert done.wait(10)
+    assert found == [min(os.nice(0) + 2, 19)]
