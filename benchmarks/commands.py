@@ -15,7 +15,7 @@ import typer
 from benchmarks.replay.studio import Studio
 from benchmarks.rig.history import dead_camera, journal_of
 from benchmarks.rig.node import SHIPFIRE, node, wait_until
-from benchmarks.rig.ship import LAP_S, Stream, quiet_videos
+from benchmarks.rig.ship import LAP_S, untuned_videos
 from monitor.client import Subscriber
 from training.evaluation.clips import Clip
 
@@ -54,7 +54,7 @@ def _time_replay(folder: Path) -> None:
 
 def main(data: Path, work: Path = Path("runs/footage")) -> None:
     """DATA holds clips/ and stills/. The hour of video takes 2 GB of temporary space."""
-    videos = quiet_videos(Studio(data, work), Stream.H264)
+    videos = untuned_videos(Studio(data, work))
     pictures = sorted((data / "stills/images/train").iterdir())[:5000]
     _time("--help", "--help")
     _time("detect, 1 picture", "detect", pictures[0])

@@ -38,6 +38,12 @@ def quiet_videos(studio: Studio, stream: Stream) -> list[Clip]:
     return studio.make(f"live-{stream}", (_lap(studio, stream, f"none-{name}") for name in _QUIET))
 
 
+def untuned_videos(studio: Studio) -> list[Clip]:
+    """Every third of the other no-fire clips, on which no cost was tuned."""
+    names = [clip.path.stem for clip in studio.clips("none") if clip.path.stem.removeprefix("none-") not in _QUIET]
+    return studio.make(f"live-{Stream.H264}", (_lap(studio, Stream.H264, name) for name in names[::3]))
+
+
 def fire_videos(studio: Studio, stream: Stream, count: int) -> list[Clip]:
     """Of the clips that burn from their first frame, every other one. Their onsets spread evenly between keyframes."""
     burning = [clip.path.stem for clip in studio.clips("fire") if not clip.onset_s][::2]
