@@ -19,20 +19,19 @@ from monitor.engine.onnx_backend import OnnxRuntime
 from monitor.engine.openvino_backend import OpenVino, import_openvino
 from monitor.errors import ShipfireError
 from monitor.pictures import read_rgb
+from training.balance import balanced
 from training.evaluation.accuracy import curves, detect_all, map50, pick_thresholds
 from training.evaluation.engines import torch_engine
 from training.graph import to_onnx
 from training.network.model import ShipFireNet
+from training.rounding import rounded
 
 log = logging.getLogger(__name__)
 
 _CALIBRATION_PICTURES = 200
 _KEPT_IN_FLOAT = [
     "/decode.*",  # boxes in pixels and scores below 1 cannot share one 8-bit scale: the scores would all be 0
-    # Nearly all the error comes from the first layer, the scores' last, and the layers around the backbone's
-    # output at stride 16, where a few channels reach 300 and one 8-bit scale would flatten the rest.
-    r"/network/model\.(0|2/model\.2\.5|3/model\.3\.0|6|7/cv1)/.*",
-    r"/classes\.\d/classes\.\d\.2/.*",
+    r"/classes\.\d/classes\.\d\.2/.*",  # a score's last layer is small, and its error goes straight to the thresholds
 ]
 _COMPARED_PICTURES = 32
 # Mean difference from torch in each picture's best score, and mAP50 lost, past which an export is broken.
@@ -59,7 +58,7 @@ def export(network: ShipFireNet, dataset: Path, input_px: int, name: str) -> Exp
     reference = torch_engine(network, input_px, name)
     draft, sizes = reference.manifest, reference.manifest.input_sizes_wh
     fp32 = to_onnx(network, torch.float32)
-    graphs = (to_onnx(network, torch.float16), *_quantise(fp32, train, sizes))
+    graphs = (to_onnx(network, torch.float16), *_quantise(network, train, sizes))
     backends: dict[str, Backend] = {
         "torch": reference.backend,
         "FP32": OnnxRuntime(fp32, cuda=False),
@@ -91,7 +90,7 @@ def _best_scores(
 
 
 def _quantise(
-    fp32_onnx: bytes, train: list[LabelledPicture], sizes_wh: Sequence[tuple[int, int]]
+    network: ShipFireNet, train: list[LabelledPicture], sizes_wh: Sequence[tuple[int, int]]
 ) -> tuple[bytes, bytes]:
     openvino = import_openvino()
     import nncf
@@ -105,9 +104,12 @@ def _quantise(
         activations_range_estimator_params=RangeEstimatorParametersSet.MINMAX,
     )
     sample = random.Random(0).sample(train, min(len(train), _CALIBRATION_PICTURES))
+    inputs = [_input(picture, sizes_wh[:1]) for picture in sample]
+    for prepare in (balanced, rounded):
+        network = prepare(network, (torch.from_numpy(each).permute(0, 3, 1, 2) / 255 for each in inputs))
     quantised = nncf.quantize(
-        openvino.Core().read_model(fp32_onnx),
-        nncf.Dataset(sample, lambda picture: _input(picture, sizes_wh[:1])),
+        openvino.Core().read_model(to_onnx(network, torch.float32)),
+        nncf.Dataset(inputs),
         preset=nncf.QuantizationPreset.MIXED,
         subset_size=len(sample),
         ignored_scope=nncf.Scope(patterns=_KEPT_IN_FLOAT, validate=False),
