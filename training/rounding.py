@@ -6,6 +6,7 @@ no longer cancel. This is GPTQ (Frantar et al., 2022).
 
 import copy
 from collections.abc import Iterable
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -24,9 +25,9 @@ def rounded(network: ShipFireNet, samples: Iterable[Tensor]) -> ShipFireNet:
     first_layers = network.model[:_LAYERS]
     moments = {module: torch.zeros(()) for module in first_layers.modules() if isinstance(module, nn.Conv2d)}
 
-    def watch(conv: nn.Conv2d, inputs: tuple[Tensor, ...]) -> None:
+    def watch(conv: Any, inputs: tuple[Tensor, ...]) -> None:
         patches = nn.functional.unfold(inputs[0], conv.kernel_size, padding=conv.padding, stride=conv.stride)
-        patches = patches.unflatten(1, (conv.groups, -1))
+        patches = torch.unflatten(patches, 1, (conv.groups, -1))
         moments[conv] = moments[conv] + (patches @ patches.mT).sum(0).double()
 
     hooks = [conv.register_forward_pre_hook(watch) for conv in moments]
@@ -35,7 +36,7 @@ def rounded(network: ShipFireNet, samples: Iterable[Tensor]) -> ShipFireNet:
     for hook in hooks:
         hook.remove()
     for conv, moment in moments.items():
-        filters = conv.weight.flatten(1).unflatten(0, (conv.groups, -1)).double()
+        filters = conv.weight.reshape(conv.groups, -1, moment.shape[-1]).double()
         conv.weight.copy_(_round(filters, moment).reshape(conv.weight.shape))
     return network
 
