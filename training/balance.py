@@ -13,6 +13,7 @@ import torch
 from torch import Tensor, nn
 
 from training.network.model import ShipFireNet
+from training.observing import observe
 
 _STAGES = 4
 _NECK_READERS = {1: 10, 2: 7, 3: 4}  # a stage, and the layer whose last input channels are its output
@@ -49,11 +50,7 @@ def balanced(network: ShipFireNet, samples: Iterable[Tensor]) -> ShipFireNet:
         return network
     network = copy.deepcopy(network).eval()
     groups = _channel_groups(network)
-    hooks = [reader.register_forward_pre_hook(group.watch) for group in groups for reader in group.readers]
-    for batch in samples:
-        network(batch)
-    for hook in hooks:
-        hook.remove()
+    observe(network, samples, {reader: group.watch for group in groups for reader in group.readers})
     for group in groups:
         group.balance()
     return network

@@ -12,8 +12,9 @@ import torch
 from torch import Tensor, nn
 
 from training.network.model import ShipFireNet
+from training.observing import observe
 
-_LAYERS = 3  # later ones gain nothing
+_LAYERS = 3  # rounding the later ones causes little error
 _STEPS = 63.5  # from 0 to a filter's largest weight, as NNCF divides 7 bits
 _DAMPING = 1e-4
 
@@ -30,11 +31,7 @@ def rounded(network: ShipFireNet, samples: Iterable[Tensor]) -> ShipFireNet:
         patches = torch.unflatten(patches, 1, (conv.groups, -1))
         moments[conv] = moments[conv] + (patches @ patches.mT).sum(0).double()
 
-    hooks = [conv.register_forward_pre_hook(watch) for conv in moments]
-    for batch in samples:
-        first_layers(batch)
-    for hook in hooks:
-        hook.remove()
+    observe(first_layers, samples, dict.fromkeys(moments, watch))
     for conv, moment in moments.items():
         filters = conv.weight.reshape(conv.groups, -1, moment.shape[-1]).double()
         conv.weight.copy_(_round(filters, moment).reshape(conv.weight.shape))
